@@ -1,0 +1,1 @@
+"""What people made: reports, questions and labels, their files and their store."""

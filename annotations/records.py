@@ -1,0 +1,144 @@
+"""The records that files, the store, the editor and the models all exchange.
+
+Offsets are code points into the report's unaltered text, end exclusive. This module uses the standard library
+alone, because the trainer reads records on machines that have nothing but torch and transformers.
+"""
+
+from dataclasses import dataclass, field, fields, is_dataclass
+from typing import Any, Literal, Self, get_args
+
+Split = Literal["train", "dev", "test"]
+Status = Literal["draft", "done", "skipped", "suggested"]
+TaskKind = Literal["answers", "entities", "classes"]
+
+SPLITS: tuple[Split, ...] = get_args(Split)
+
+
+@dataclass(kw_only=True, slots=True)
+class Span:
+    """A stretch of a report. An answer is a span whose label is its question."""
+
+    id: str = ""
+    label: str
+    start: int
+    end: int
+    text: str = ""
+    value: str | None = None
+    fragments: list[tuple[int, int]] = field(default_factory=list)
+    score: float | None = None
+
+
+@dataclass(kw_only=True, slots=True)
+class Relation:
+    head: str
+    tail: str
+    label: str
+
+
+@dataclass(kw_only=True, slots=True)
+class Annotation:
+    """One author's work on one report in one task. A question in neither `spans` nor `no_answer` is unread."""
+
+    task: str = ""
+    author: str = ""
+    status: Status = "done"
+    spans: list[Span] = field(default_factory=list)
+    no_answer: list[str] = field(default_factory=list)
+    relations: list[Relation] = field(default_factory=list)
+    classes: list[str] = field(default_factory=list)
+    # A model's confidence in each of its `no_answer` verdicts.
+    no_answer_scores: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def settled(self) -> set[str]:
+        """The questions that were answered, or read and found to have no answer."""
+        return {span.label for span in self.spans} | set(self.no_answer)
+
+    def answers(self, question: str) -> list[Span]:
+        return [span for span in self.spans if span.label == question]
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        """Read what `to_json` wrote. Files from elsewhere are validated by `formats.jsonl` instead."""
+        spans = [
+            Span(**{**span, "fragments": [tuple(pair) for pair in span.get("fragments", ())]})
+            for span in data.get("spans", ())
+        ]
+        relations = [Relation(**relation) for relation in data.get("relations", ())]
+        return cls(**{**data, "spans": spans, "relations": relations})
+
+
+@dataclass(kw_only=True, slots=True)
+class Report:
+    id: str
+    text: str
+    group: str | None = None
+    split: Split | None = None
+    meta: dict[str, Any] = field(default_factory=dict)
+    # By task, the report's own questions. A task that is not listed asks its shared ones.
+    questions: dict[str, list[str]] = field(default_factory=dict)
+    # People's work is ordered oldest first.
+    annotations: list[Annotation] = field(default_factory=list)
+
+    def latest(self, task: str) -> Annotation | None:
+        """The work that a person saved last. Suggestions and predictions never count."""
+        by_people = (a for a in reversed(self.annotations) if a.task == task and a.status != "suggested")
+        return next(by_people, None)
+
+    def gold(self, task: str) -> Annotation | None:
+        """The labels that train and score: the latest, once they are marked done."""
+        latest = self.latest(task)
+        return latest if latest and latest.status == "done" else None
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        return cls(**{**data, "annotations": [Annotation.from_json(a) for a in data.get("annotations", ())]})
+
+
+@dataclass(kw_only=True, slots=True)
+class Label:
+    """A question, an entity type or a class. `name` is what records call it, and `id` what the store does."""
+
+    name: str
+    id: int | None = None
+    # A few words that head its spreadsheet columns and its chip in the editor.
+    short_name: str = ""
+    guidelines: str = ""
+    values: list[str] = field(default_factory=list)
+    numeric: bool = False
+    # False for a question that only some reports ask, as in a SQuAD file.
+    shared: bool = True
+    # A position in the app's palette.
+    colour: int | None = None
+
+    @property
+    def title(self) -> str:
+        return self.short_name or self.name
+
+
+@dataclass(kw_only=True, slots=True)
+class Task:
+    name: str
+    id: int | None = None
+    kind: TaskKind = "answers"
+    guidelines: str = ""
+    labels: list[Label] = field(default_factory=list)
+
+    def asked_of(self, report: Report) -> list[str]:
+        return report.questions.get(self.name) or [label.name for label in self.labels if label.shared]
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        return cls(**{**data, "labels": [Label(**label) for label in data.get("labels", ())]})
+
+
+def to_json(record: Any) -> dict[str, Any]:
+    """A record as plain data, without its empty keys."""
+    data = {}
+    for member in fields(record):
+        value = getattr(record, member.name)
+        if isinstance(value, list) and value and is_dataclass(value[0]):
+            data[member.name] = [to_json(item) for item in value]
+        elif value or isinstance(value, int | float):
+            data[member.name] = value
+    return data

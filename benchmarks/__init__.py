@@ -1,0 +1,1 @@
+"""Long measurements on real data. Each module runs with `python -m`."""

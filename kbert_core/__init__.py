@@ -1,0 +1,1 @@
+"""Models: vocabularies, tasks, the training engine, scores and runs."""

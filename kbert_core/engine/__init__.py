@@ -1,0 +1,1 @@
+"""The one encoder path and the one training loop."""

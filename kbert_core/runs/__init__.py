@@ -1,0 +1,1 @@
+"""Training runs: their folders, their queue and the process that trains."""

@@ -1,0 +1,1 @@
+"""What the web server adds to Streamlit: the guard and the editor's routes."""
