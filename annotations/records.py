@@ -9,7 +9,7 @@ from typing import Any, Literal, Self, get_args
 
 Split = Literal["train", "dev", "test"]
 Status = Literal["draft", "done", "skipped", "suggested"]
-TaskKind = Literal["answers", "entities", "classes"]
+TaskKind = Literal["answers", "entities", "classes", "codes"]
 
 SPLITS: tuple[Split, ...] = get_args(Split)
 
@@ -26,6 +26,10 @@ class Span:
     value: str | None = None
     fragments: list[tuple[int, int]] = field(default_factory=list)
     score: float | None = None
+
+    def read(self, text: str) -> str:
+        """What the span covers in its report's text. Fragments are joined by a space."""
+        return " ".join(text[start:end] for start, end in self.fragments or [(self.start, self.end)])
 
 
 @dataclass(kw_only=True, slots=True)
@@ -97,23 +101,32 @@ class Report:
 
 @dataclass(kw_only=True, slots=True)
 class Label:
-    """A question, an entity type or a class. `name` is what records call it, and `id` what the store does."""
+    """A question, or a type of entity, relation, class or code. Records call it `name`, the store `id`."""
 
     name: str
     id: int | None = None
     # A few words that head its spreadsheet columns and its chip in the editor.
     short_name: str = ""
+    # For a code, its description.
     guidelines: str = ""
     values: list[str] = field(default_factory=list)
     numeric: bool = False
     # False for a question that only some reports ask, as in a SQuAD file.
     shared: bool = True
+    # For a relation, the names of the head and tail types that it may join. Empty allows any.
+    pairs: list[tuple[str, str]] = field(default_factory=list)
+    # For a code, the group that its scores are also summed under.
+    chapter: str = ""
     # A position in the app's palette.
     colour: int | None = None
 
     @property
     def title(self) -> str:
         return self.short_name or self.name
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        return cls(**{**data, "pairs": [tuple(pair) for pair in data.get("pairs", ())]})
 
 
 @dataclass(kw_only=True, slots=True)
@@ -123,13 +136,25 @@ class Task:
     kind: TaskKind = "answers"
     guidelines: str = ""
     labels: list[Label] = field(default_factory=list)
+    relation_types: list[Label] = field(default_factory=list)
+    # Whether a report may have several classes. Codes always may.
+    multi_label: bool = False
+    # What a model reads: only these sections, if any are named, less the sentences that hold these phrases
+    # or match these regular expressions.
+    sections: list[str] = field(default_factory=list)
+    hidden_phrases: list[str] = field(default_factory=list)
+    hidden_patterns: list[str] = field(default_factory=list)
 
     def asked_of(self, report: Report) -> list[str]:
         return report.questions.get(self.name) or [label.name for label in self.labels if label.shared]
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
-        return cls(**{**data, "labels": [Label(**label) for label in data.get("labels", ())]})
+        lists = {
+            key: [Label.from_json(label) for label in data.get(key, ())]
+            for key in ("labels", "relation_types")
+        }
+        return cls(**data | lists)
 
 
 def to_json(record: Any) -> dict[str, Any]:

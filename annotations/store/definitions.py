@@ -1,0 +1,115 @@
+"""The tasks and labels that an imported file implies."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlite_utils import Database
+
+from annotations.errors import UserError
+from annotations.formats.batch import Batch
+from annotations.numbers import parse_number
+from annotations.records import Annotation, Label, Task, TaskKind
+from annotations.store.tasks import read_tasks, write_task
+
+DEFAULT_TASK = "answers"
+
+
+def rename_tasks(batch: Batch, name: str | None) -> None:
+    """Put the batch's labels into the task `name`, if given, and trim the names that they use."""
+    annotations = [annotation for report in batch.reports for annotation in report.annotations]
+    used = {annotation.task for annotation in annotations} | {t for r in batch.reports for t in r.questions}
+    if name and len(used) > 1:
+        raise UserError(f"{batch.name} holds {len(used)} tasks, so they cannot all be named {name!r}.")
+
+    def renamed(task: str) -> str:
+        return ((name if task in used or len(batch.tasks) == 1 else None) or task).strip() or DEFAULT_TASK
+
+    batch.tasks = [replace(task, name=renamed(task.name)) for task in batch.tasks]
+    for report in batch.reports:
+        report.questions = {
+            renamed(task): [q.strip() for q in asked] for task, asked in report.questions.items()
+        }
+    for annotation in annotations:
+        annotation.task = renamed(annotation.task)
+        annotation.no_answer = [label.strip() for label in annotation.no_answer]
+        annotation.no_answer_scores = {
+            label: score
+            for label, score in annotation.no_answer_scores.items()
+            if label in annotation.no_answer
+        }
+        annotation.classes = [label.strip() for label in annotation.classes]
+        for span in annotation.spans:
+            span.label, span.value = span.label.strip(), (span.value or "").strip() or None
+        for relation in annotation.relations:
+            relation.label = relation.label.strip()
+
+
+def define_tasks(db: Database, batch: Batch) -> list[Task]:
+    """Create or widen the tasks that `batch` uses. What the project already defines stays as it is."""
+    stored = {task.name: task for task in read_tasks(db)}
+    given = {task.name: task for task in batch.tasks}
+    annotations: dict[str, list[Annotation]] = {name: [] for name in given}
+    own: dict[str, dict[str, None]] = {}
+    asked_of_all: dict[str, set[str]] = {}
+    for report in batch.reports:
+        for name, questions in report.questions.items():
+            annotations.setdefault(name, [])
+            own.setdefault(name, {}).update(dict.fromkeys(questions))
+        for annotation in report.annotations:
+            annotations.setdefault(annotation.task, []).append(annotation)
+            if annotation.task not in report.questions:
+                asked_of_all.setdefault(annotation.task, set()).update(annotation.settled)
+    tasks = []
+    for name, work in annotations.items():
+        kind = given[name].kind if name in given else "answers" if name in own else _implied_kind(work)
+        task = stored.get(name) or replace(
+            given.get(name) or Task(name=name, kind=kind), id=None, labels=[], relation_types=[]
+        )
+        if (task.kind == "classes") != (kind == "classes") and any(a.settled or a.classes for a in work):
+            raise UserError(f"{batch.name} holds {kind}, but the task {name!r} is for {task.kind}.")
+        labels = {label.name: label for label in task.labels}
+        for label in given[name].labels if name in given else ():
+            labels.setdefault(label.name, replace(label, id=None))
+        for question in own.get(name, ()):
+            labels.setdefault(question, Label(name=question, shared=question in asked_of_all.get(name, ())))
+        _add_used_labels(labels, work)
+        links = {label.name: label for label in task.relation_types}
+        for label in given[name].relation_types if name in given else ():
+            links.setdefault(label.name, replace(label, id=None))
+        for link in (link for annotation in work for link in annotation.relations):
+            links.setdefault(link.label, Label(name=link.label))
+        task.multi_label |= any(len(annotation.classes) > 1 for annotation in work)
+        tasks.append(
+            write_task(db, replace(task, labels=list(labels.values()), relation_types=list(links.values())))
+        )
+    return tasks
+
+
+def _implied_kind(work: Sequence[Annotation]) -> TaskKind:
+    if any(annotation.relations for annotation in work):
+        return "entities"
+    if any(annotation.classes for annotation in work) and not any(annotation.settled for annotation in work):
+        return "classes"
+    return "answers"
+
+
+def _add_used_labels(labels: dict[str, Label], work: Sequence[Annotation]) -> None:
+    defined = set(labels)
+    values: dict[str, dict[str, None]] = {}
+    not_numeric = set()
+    for annotation in work:
+        marked = [span.label for span in annotation.spans]
+        for name in (*marked, *annotation.no_answer, *annotation.classes):
+            if name not in labels:
+                labels[name] = Label(name=name)
+        for span in annotation.spans:
+            if span.value is not None:
+                values.setdefault(span.label, {})[span.value] = None
+                if span.label not in not_numeric and span.value != parse_number(span.text):
+                    not_numeric.add(span.label)
+    for name, seen in values.items():
+        label = labels[name]
+        if name not in defined and name not in not_numeric:
+            label.numeric = True
+        elif not label.numeric:
+            label.values = list(dict.fromkeys([*label.values, *seen]))

@@ -1,0 +1,96 @@
+"""A project: one private folder with a SQLite file, vocabularies and runs."""
+
+import getpass
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from filelock import FileLock
+from sqlite_utils import Database
+
+from annotations.errors import UserError
+from annotations.store.schema import migrations
+
+DATABASE_NAME = "project.db"
+LOCK_WAIT_SECONDS = 60
+
+
+def local_author() -> str:
+    """The name under which the person at this machine labels."""
+    return getpass.getuser()
+
+
+@dataclass(frozen=True)
+class Project:
+    """Holds no connection, so threads may share it. Each unit of work opens its own."""
+
+    folder: Path
+
+    @classmethod
+    def open(cls, folder: str | Path, *, create: bool = False) -> Self:
+        project = cls(Path(folder).expanduser().resolve())
+        if not project.database.exists():
+            if not create:
+                raise UserError(f"There is no project in {folder}. `kbert import` makes one.")
+            project._make_folder()
+        project._migrate()
+        return project
+
+    @property
+    def database(self) -> Path:
+        return self.folder / DATABASE_NAME
+
+    @property
+    def vocabularies(self) -> Path:
+        return self.folder / "vocabularies"
+
+    @property
+    def runs(self) -> Path:
+        return self.folder / "runs"
+
+    @contextmanager
+    def read(self) -> Iterator[Database]:
+        """One consistent view of the project."""
+        with self._connect() as db:
+            db.conn.execute("begin")
+            yield db
+
+    @contextmanager
+    def write(self) -> Iterator[Database]:
+        """One transaction, on disk when the block ends. An exception undoes all of it."""
+        with self._connect() as db:
+            # A deferred transaction fails at once, without waiting, if another writer got in first.
+            db.conn.execute("begin immediate")
+            yield db
+            db.conn.commit()
+
+    @contextmanager
+    def _connect(self) -> Iterator[Database]:
+        try:
+            with closing(sqlite3.connect(self.database, timeout=LOCK_WAIT_SECONDS)) as connection:
+                connection.execute("pragma foreign_keys = on")
+                connection.execute("pragma synchronous = full")
+                yield Database(connection, execute_plugins=False)
+        except sqlite3.DatabaseError as error:
+            raise UserError(f"The database in {self.folder} could not be used: {error}.") from error
+
+    def _make_folder(self) -> None:
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # Private even inside a folder that already existed and that others may read.
+        self.vocabularies.mkdir(mode=0o700, exist_ok=True)
+        self.runs.mkdir(mode=0o700, exist_ok=True)
+        self.database.touch(mode=0o600)
+        if {self.database, self.vocabularies, self.runs}.issuperset(self.folder.iterdir()):
+            self.folder.chmod(0o700)
+
+    def _migrate(self) -> None:
+        with FileLock(self.folder / "migrate.lock"), self._connect() as db:
+            known = {migration.name for migration in migrations.pending(Database(memory=True))}
+            if any(applied.name not in known for applied in migrations.applied(db)):
+                raise UserError(f"{self.folder} was saved by a newer KBERT Studio. Upgrade to open it.")
+            if migrations.pending(db):
+                db.enable_wal()
+                migrations.apply(db)

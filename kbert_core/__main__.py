@@ -1,0 +1,3 @@
+from kbert_core.cli import main
+
+main(prog_name="kbert")

@@ -1,0 +1,21 @@
+"""What happens once, when the server starts."""
+
+import os
+import threading
+import webbrowser
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import streamlit as st
+
+from kbert_core.launcher import NO_BROWSER_VARIABLE
+from pages.server.guard import project_secret, single_use_token
+
+
+@asynccontextmanager
+async def announce(_app: object) -> AsyncIterator[None]:
+    address = f"http://127.0.0.1:{st.get_option('server.port')}/?token="
+    print(f"KBERT Studio is ready. Keep this link secret:\n{address}{project_secret()}", flush=True)
+    if not os.environ.get(NO_BROWSER_VARIABLE):
+        threading.Thread(target=webbrowser.open, args=[address + single_use_token()], daemon=True).start()
+    yield

@@ -1,0 +1,58 @@
+"""Small parts of many pages."""
+
+import re
+from collections.abc import Sequence
+from typing import NoReturn
+
+import streamlit as st
+
+from annotations.records import Task
+from annotations.store.project import Project
+from annotations.store.reports import count_by_split
+from annotations.store.tasks import list_tasks
+
+
+def plain(text: str) -> str:
+    """Escape a name or message for the widgets that read Markdown. Reports go through `st.text` or the editor."""
+    escaped = re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(text.split()))
+    # Streamlit turns :codes:, addresses and arrows into icons and links even when escaped.
+    return re.sub(r"(\\[:@>-]|www)", "\\1\u2060", escaped)
+
+
+def empty_state(message: str, page: str, link: str) -> NoReturn:
+    """Say what to do first, link to where, and end the page."""
+    with st.container(border=True):
+        st.markdown(message)
+        st.page_link(f"pages/{page}.py", label=link, icon=":material/arrow_forward:")
+    st.stop()
+
+
+def require_reports(project: Project) -> None:
+    if not count_by_split(project):
+        empty_state("This project has no reports yet.", "reports", "Import reports")
+
+
+def choose_task(project: Project) -> Task:
+    """The task that the user is working on, remembered from page to page. Ends the page if there is none."""
+    tasks = [task for task in list_tasks(project) if task.labels]
+    if not tasks:
+        empty_state("Say what you want to learn from each report.", "tasks", "Write your questions")
+    return tasks[0] if len(tasks) == 1 else _task_menu(tasks)
+
+
+def remember_task(task: Task) -> None:
+    st.session_state["task_id"] = task.id
+
+
+def _task_menu(tasks: Sequence[Task]) -> Task:
+    by_id = {task.id: task for task in tasks}
+    remembered = st.session_state.get("task_id")
+    chosen = st.sidebar.selectbox(
+        "Task",
+        list(by_id),
+        index=list(by_id).index(remembered) if remembered in by_id else 0,
+        format_func=lambda task_id: by_id[task_id].name,
+        key="task_menu",
+    )
+    remember_task(by_id[chosen])
+    return by_id[chosen]
