@@ -1,5 +1,6 @@
 """Add entries to a tokenizer without moving its ids or damaging other words."""
 
+import json
 from collections.abc import Iterable
 
 from tokenizers import AddedToken, Tokenizer, models, pre_tokenizers
@@ -41,16 +42,27 @@ def extend(base: TextTokenizer, *, pieces: Iterable[str] = (), words: Iterable[s
     if reason := why_no_pieces(base) if pieces else why_no_words(base):
         raise UserError(reason)
     ids = {piece: index for index, piece in enumerate(pieces, start=base.size)}
-    backend = with_vocabulary(base.backend, base.vocabulary | ids) if pieces else _copy(base.backend)
+    backend = (
+        with_vocabulary(base.backend, base.vocabulary | ids) if pieces else _parse(base.backend.to_str())
+    )
     # A byte-level word owns the space before it.
     lstrip = base.family != "WordPiece"
     backend.add_tokens([AddedToken(word, single_word=True, lstrip=lstrip, normalized=True) for word in words])
     return TextTokenizer(backend, base.config)
 
 
+def without_added(extended: TextTokenizer, added: int) -> TextTokenizer:
+    """The base that a vocabulary was built on, recovered from the vocabulary itself."""
+    size = extended.size - added
+    data = json.loads(extended.backend.to_str())
+    data["model"]["vocab"] = {piece: index for piece, index in data["model"]["vocab"].items() if index < size}
+    data["added_tokens"] = [token for token in data["added_tokens"] if token["id"] < size]
+    return TextTokenizer(_parse(json.dumps(data)), extended.config)
+
+
 def with_vocabulary(backend: Tokenizer, vocabulary: dict[str, int]) -> Tokenizer:
     """A copy of a WordPiece tokenizer that knows other pieces."""
-    copy = _copy(backend)
+    copy = _parse(backend.to_str())
     copy.model = models.WordPiece(
         vocabulary,
         unk_token=backend.model.unk_token,
@@ -69,7 +81,8 @@ def _new(base: TextTokenizer, entries: Iterable[str]) -> list[str]:
     return [entry for entry in dict.fromkeys(entries) if entry not in base.vocabulary]
 
 
-def _copy(backend: Tokenizer) -> Tokenizer:
-    copy = Tokenizer.from_str(backend.to_str())
-    copy.encode_special_tokens = True
-    return copy
+def _parse(serialised: str) -> Tokenizer:
+    backend = Tokenizer.from_str(serialised)
+    # This setting is not serialised.
+    backend.encode_special_tokens = True
+    return backend

@@ -3,7 +3,7 @@
 import json
 import re
 import tempfile
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
@@ -20,6 +20,10 @@ INFO_FILE = "vocabulary.json"
 _NAME = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)(\.|$))\w([\w .+-]{0,58}\w)?", re.IGNORECASE)
 
 
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
 @dataclass(frozen=True, kw_only=True, slots=True)
 class VocabularyInfo:
     name: str
@@ -30,7 +34,9 @@ class VocabularyInfo:
     added: int
     # True when the pieces come from the user's reports, and should be read before the model is shared.
     from_reports: bool = False
-    created: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
+    # How many of those reports had no split yet, and so may since have become test reports.
+    unsplit_reports: int = 0
+    created: str = field(default_factory=now)
     version: int = FORMAT_VERSION
 
 
@@ -51,7 +57,7 @@ def list_vocabularies(parent: Path) -> list[VocabularyInfo]:
     for file in parent.glob(f"*/{INFO_FILE}"):
         try:
             # A copied or renamed folder goes by its new name.
-            found.append(VocabularyInfo(**asdict(read_vocabulary(file.parent)) | {"name": file.parent.name}))
+            found.append(replace(read_vocabulary(file.parent), name=file.parent.name))
         except UserError:
             continue
     return sorted(found, key=lambda info: (info.created, info.name))

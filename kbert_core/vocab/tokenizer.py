@@ -9,10 +9,12 @@ from typing import Any, Literal
 
 from tokenizers import Tokenizer, models
 
+from kbert_core.vocab.chunks import Chunks, Splits, encode_chunks
 from kbert_core.vocab.pretrained import read_tokenizer
 
 Family = Literal["WordPiece", "BPE", "Unigram", "WordLevel"]
 CONTINUATION = "##"
+POOL_FILE = "k_tokeniser.json"
 
 
 @dataclass(slots=True)
@@ -44,7 +46,7 @@ class TextTokenizer:
         self.special_ids: frozenset[int] = frozenset(
             index for index, token in backend.get_added_tokens_decoder().items() if token.special
         )
-        self._layouts = (_layout(backend, "a"), _layout(backend, "a", "a"))
+        self._layouts = (_layout(backend, pair=False), _layout(backend, pair=True))
 
     @cached_property
     def vocabulary(self) -> dict[str, int]:
@@ -69,6 +71,10 @@ class TextTokenizer:
         encodings = self.backend.encode_batch(list(texts), add_special_tokens=False)
         return [Tokens(encoding.ids, encoding.offsets) for encoding in encodings]
 
+    def split(self, chunks: Chunks) -> Splits:
+        """What `encode` gives, as arrays with a row per text. The quicker way to count over a corpus."""
+        return chunks.place(encode_chunks(self.backend, chunks.distinct), chunks.rows)
+
     def frame(self, first: list[int], second: list[int] | None = None) -> Framed:
         """Add the model's special tokens around one sequence or a pair."""
         framed = Framed([], [], 0)
@@ -91,6 +97,7 @@ class TextTokenizer:
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
+        (folder / POOL_FILE).unlink(missing_ok=True)
         self.backend.save(str(folder / "tokenizer.json"), pretty=False)
         (folder / "tokenizer_config.json").write_text(json.dumps(self.config, indent=2), encoding="utf-8")
 
@@ -98,9 +105,9 @@ class TextTokenizer:
         return self.vocabulary[self.config[role]] if role in self.config else None
 
 
-def _layout(backend: Tokenizer, *texts: str) -> list[tuple[int | None, int, int]]:
+def _layout(backend: Tokenizer, *, pair: bool) -> list[tuple[int | None, int, int]]:
     """Slots of (sequence number or None, special id, type id), read off a framed sample."""
-    sample = backend.encode(*texts)
+    sample = backend.encode("a", "a" if pair else None)
     slots: list[tuple[int | None, int, int]] = []
     for sequence, index, type_id in zip(sample.sequence_ids, sample.ids, sample.type_ids, strict=True):
         if sequence is None or not slots or slots[-1][0] != sequence:
@@ -110,4 +117,8 @@ def _layout(backend: Tokenizer, *texts: str) -> list[tuple[int | None, int, int]
 
 def load_tokenizer(folder: Path, *, lowercase: bool | None = None) -> TextTokenizer:
     """The tokenizer of a model or a vocabulary. `lowercase` overrides its stated or inferred casing."""
-    return TextTokenizer(*read_tokenizer(folder, lowercase))
+    # Imported here because it subclasses TextTokenizer.
+    from kbert_core.vocab.k_tokeniser import KTokeniser
+
+    tokenizer = TextTokenizer(*read_tokenizer(folder, lowercase))
+    return KTokeniser.restore(tokenizer, folder) if (folder / POOL_FILE).is_file() else tokenizer
