@@ -52,6 +52,8 @@ class Annotation:
     classes: list[str] = field(default_factory=list)
     # A model's confidence in each of its `no_answer` verdicts.
     no_answer_scores: dict[str, float] = field(default_factory=dict)
+    # A model's probability for a class or code, whether or not it is among `classes`.
+    class_scores: dict[str, float] = field(default_factory=dict)
 
     @property
     def settled(self) -> set[str]:

@@ -32,6 +32,7 @@ class TaskCodec:
             ],
             "classes": [ids[name] for name in annotation.classes],
             "no_answer_scores": [[ids[name], score] for name, score in annotation.no_answer_scores.items()],
+            "class_scores": [[ids[name], score] for name, score in annotation.class_scores.items()],
         }
         return {key: value for key, value in body.items() if value}
 
@@ -50,12 +51,12 @@ class TaskCodec:
                 if link["label"] in labels
             ],
             classes=self._names(body.get("classes", ())),
-            no_answer_scores={
-                labels[label].name: score
-                for label, score in body.get("no_answer_scores", ())
-                if label in labels
-            },
+            no_answer_scores=self._scores(body.get("no_answer_scores", ())),
+            class_scores=self._scores(body.get("class_scores", ())),
         )
+
+    def _scores(self, pairs: Iterable[tuple[int, float]]) -> dict[str, float]:
+        return {self.labels[label].name: score for label, score in pairs if label in self.labels}
 
     def _names(self, ids: Iterable[int]) -> list[str]:
         return [self.labels[label].name for label in ids if label in self.labels]
