@@ -118,7 +118,7 @@ def _build(project: "Project", target: "Target", options: dict[str, Any]) -> "Vo
     from kbert_core.vocab import build, concepts, keywords
     from kbert_core.vocab.corpus_words import MIN_PATIENTS, ReportCorpus
     from kbert_core.vocab.knowledge import KSettings
-    from kbert_core.vocab.terms import read_term_files
+    from kbert_core.vocab.terms import merge_terms, read_terms
 
     if "keywords" in options or "from_questions" in options:
         words = options.get("keywords") or keywords.propose_keywords(target.base, list_tasks(project))
@@ -134,7 +134,10 @@ def _build(project: "Project", target: "Target", options: dict[str, Any]) -> "Vo
     settings = KSettings(
         **switches, **{key: options[key] for key in options.keys() & _K_OPTIONS - {"without"}}
     )
-    terms = read_term_files(map(_typed_file, options.get("terms", ())), column=options.get("name_column"))
+    files = [_typed_file(argument) for argument in options.get("terms", ())]
+    terms = merge_terms(
+        (kind, read_terms(path, kind, column=options.get("name_column"))) for kind, path in files
+    )
     with _progress_bar() as progress:
         if terms and "in_reports" not in options:
             return build.build_from_terms(target, terms, settings, progress)
@@ -152,7 +155,7 @@ def _typed_file(argument: str) -> tuple[str, Path]:
     semantic_type, _, path = argument.partition("=")
     if not semantic_type.strip() or not path:
         raise click.UsageError(f"--terms takes TYPE=FILE, such as Drug=drugs.csv, not {argument!r}.")
-    return semantic_type.strip(), Path(path).expanduser()
+    return semantic_type.strip(), Path(path)
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """Build a vocabulary and save it in a project. Each function here is one way to make one."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -59,6 +59,9 @@ class Target:
         )
         write_vocabulary(self.parent, info, tokenizer)
         return info
+
+
+Build = Callable[[Target], VocabularyInfo]
 
 
 def build_from_keywords(target: Target, keywords: Iterable[str]) -> VocabularyInfo:
@@ -120,4 +123,9 @@ def tokenizer_folder(parent: Path, name_or_model: str) -> Path:
     """The project's vocabulary of that name, or else a model's folder."""
     if has_vocabulary(parent, name_or_model):
         return parent / name_or_model
-    return hub.fetch(name_or_model, weights=False)
+    try:
+        return hub.fetch(name_or_model, weights=False)
+    except UserError as error:
+        if "/" in name_or_model:
+            raise
+        raise UserError(f"The project has no vocabulary named {name_or_model!r}, and {error}") from error

@@ -16,7 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-Ints = NDArray[np.int64]
+from annotations.errors import UserError
+
+Ints = NDArray[np.signedinteger]
 Flags = NDArray[np.bool_]
 Item = TypeVar("Item")
 
@@ -24,6 +26,7 @@ Item = TypeVar("Item")
 _SPACES = " \t\n\r"
 _CHUNK = re.compile(f"[{_SPACES}]*[^{_SPACES}]+|[{_SPACES}]+")
 _CHUNKS_PER_CALL = 500
+_MOST_CHARACTERS = 2_000_000_000
 _CLOSERS = "\"')]”’"
 
 
@@ -40,7 +43,22 @@ def number(items: Iterable[Item]) -> tuple[list[Item], Ints]:
 
 def running_total(sizes: Ints | Flags) -> Ints:
     """0, then the cumulative sums: row i of those sizes runs from item i to item i + 1."""
-    return np.concatenate([np.zeros(1, np.int64), np.cumsum(sizes)])
+    total = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=total[1:])
+    return total
+
+
+def distinct(values: Ints) -> Ints:
+    """np.unique for values of 0 or more. Sorting is many times quicker than its hash table."""
+    ordered = np.sort(values)
+    return ordered[np.diff(ordered, prepend=-1) > 0]
+
+
+def ranges(starts: Ints, sizes: Ints) -> Ints:
+    """The integers of every range, one range after another."""
+    every = np.repeat(starts - running_total(sizes)[:-1], sizes)
+    every += np.arange(len(every), dtype=np.int32)
+    return every
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,10 +80,14 @@ class Splits:
     def take(self, rows: Ints, shifts: Ints | None = None) -> "Splits":
         """The given rows, each with its offsets moved by its shift."""
         sizes = self.sizes[rows]
-        bounds = running_total(sizes)
-        picks = np.arange(bounds[-1]) + np.repeat(self.bounds[rows] - bounds[:-1], sizes)
-        shift = 0 if shifts is None else np.repeat(shifts, sizes)
-        return Splits(self.ids[picks], self.starts[picks] + shift, self.ends[picks] + shift, bounds)
+        picks = ranges(self.bounds[rows], sizes)
+        # Over a corpus most of the time goes to touching new memory, hence 32 bits and sums in place.
+        ids, starts, ends = (each.astype(np.int32)[picks] for each in (self.ids, self.starts, self.ends))
+        if shifts is not None:
+            shift = np.repeat(shifts.astype(np.int32), sizes)
+            starts += shift
+            ends += shift
+        return Splits(ids, starts, ends, running_total(sizes))
 
     def grouped(self, first_rows: Ints) -> "Splits":
         """Join runs of rows. `first_rows` holds each run's first row, and then the number of rows."""
@@ -88,10 +110,12 @@ class Chunks:
     """Texts cut into chunks. Positions count through all the texts, laid end to end."""
 
     def __init__(self, texts: Sequence[str]) -> None:
+        self.text_positions = running_total(integers(map(len, texts)))
+        if self.text_positions[-1] > _MOST_CHARACTERS:
+            raise UserError(f"At most {_MOST_CHARACTERS:,} characters can be tokenized at once.")
         # `rows` holds each chunk's place in `distinct`, in reading order.
         self.distinct, self.rows = number(chain.from_iterable(map(_CHUNK.findall, texts)))
         self.positions = running_total(integers(map(len, self.distinct))[self.rows])
-        self.text_positions = running_total(integers(map(len, texts)))
         self.first_of_text = np.searchsorted(self.positions, self.text_positions)
 
     @cached_property

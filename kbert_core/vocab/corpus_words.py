@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from annotations.records import Report
-from kbert_core.vocab.chunks import Chunks, Ints, encode_chunks, number
+from kbert_core.vocab.chunks import Chunks, Ints, distinct, encode_chunks, number
 from kbert_core.vocab.extend import extend, normalise
 from kbert_core.vocab.keywords import LONGEST_KEYWORD
 from kbert_core.vocab.tokenizer import TextTokenizer
@@ -52,8 +52,7 @@ class ReportCorpus(Corpus):
         kinds, size = kind_of_spelling[self.words.ids], len(words)
         # A report with no patient counts as a patient of its own.
         _, patients = number(report.group or index for index, report in enumerate(self.reports))
-        pairs = np.sort(np.repeat(patients, self.words.sizes) * size + kinds)
-        pairs = pairs[np.diff(pairs, prepend=-1) > 0]
+        pairs = distinct(np.repeat(patients, self.words.sizes) * size + kinds)
         return words, np.bincount(kinds, minlength=size), np.bincount(pairs % size, minlength=size)
 
 

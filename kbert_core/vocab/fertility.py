@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kbert_core.vocab.chunks import Ints, running_total
+from kbert_core.vocab.chunks import Ints, Splits, distinct, ranges
 from kbert_core.vocab.tokenizer import TextTokenizer
 from kbert_core.vocab.words import Corpus, overlapping
 
@@ -46,8 +46,9 @@ def fertility(pieces: Ints) -> float:
     return float(pieces.mean()) if len(pieces) else 0.0
 
 
-def measure(tokenizer: TextTokenizer, corpus: Corpus) -> Measurement:
-    split = tokenizer.split(corpus.chunks)
+def measure(tokenizer: TextTokenizer, corpus: Corpus, split: Splits | None = None) -> Measurement:
+    """Give `split` if the tokenizer's split of this corpus is at hand."""
+    split = split or tokenizer.split(corpus.chunks)
     first, after = overlapping(split, corpus.words.starts, corpus.words.ends)
     unknown = int(np.count_nonzero(split.ids == tokenizer.unknown_id))
     return Measurement(
@@ -62,10 +63,9 @@ def words_within(corpus: Corpus, stretches: Iterable[Stretch]) -> dict[str, Ints
     for name, text, start, end in stretches:
         by_name[name].append((positions[text] + start, positions[text] + end))
     found = {}
-    for name, ranges in by_name.items():
-        first, after = overlapping(corpus.words, *np.array(ranges).T)
-        bounds = running_total(after - first)
-        found[name] = np.unique(np.arange(bounds[-1]) + np.repeat(first - bounds[:-1], after - first))
+    for name, spans in by_name.items():
+        first, after = overlapping(corpus.words, *np.array(spans, np.int32).T)
+        found[name] = distinct(ranges(first, after - first))
     return {name: places for name, places in found.items() if len(places)}
 
 

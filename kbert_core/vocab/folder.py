@@ -5,6 +5,7 @@ import re
 import tempfile
 from dataclasses import asdict, dataclass, field, fields, replace
 from datetime import UTC, datetime
+from itertools import chain, count
 from pathlib import Path
 from typing import Literal
 
@@ -82,8 +83,19 @@ def fits(vocabulary: Path, model: Path) -> bool:
 def check_new_name(parent: Path, name: str) -> None:
     if not _NAME.fullmatch(name):
         raise UserError("A vocabulary's name takes up to 60 letters, digits, spaces, dots and hyphens.")
-    if name.casefold() in {path.name.casefold() for path in parent.glob("*")}:
+    if name.casefold() in _taken_names(parent):
         raise UserError(f"There is already a vocabulary named {name!r}. Choose another name.")
+
+
+def free_name(parent: Path, stem: str) -> str:
+    taken = _taken_names(parent)
+    names = chain([stem], (f"{stem} {copy}" for copy in count(2)))
+    return next(name for name in names if name.casefold() not in taken)
+
+
+def _taken_names(parent: Path) -> set[str]:
+    # Some file systems ignore case.
+    return {path.name.casefold() for path in parent.glob("*")}
 
 
 def write_vocabulary(parent: Path, info: VocabularyInfo, tokenizer: TextTokenizer) -> Path:

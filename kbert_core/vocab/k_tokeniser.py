@@ -29,7 +29,7 @@ class Sentences:
 
     @property
     def savings(self) -> NDArray[np.float64]:
-        return np.divide(self.base_pieces - self.k_pieces, np.maximum(self.base_pieces, 1), dtype=np.float64)
+        return np.asarray((self.base_pieces - self.k_pieces) / np.maximum(self.base_pieces, 1))
 
     def changed(self, threshold: float | None) -> Flags:
         """Which sentences keep a K split. With no threshold none reverts, and at 0 all do."""

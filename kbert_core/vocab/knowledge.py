@@ -114,9 +114,14 @@ def assemble(
 def _sub_corpora(
     base: TextTokenizer, words_by_type: Mapping[str, Mapping[str, int]], settings: KSettings
 ) -> dict[str, Counter[str]]:
-    """Each type's words as the base spells them. One with an unknown letter could have no embedding."""
+    """Each type's words as the base spells them.
+
+    A word with an unknown letter could have no embedding, and pieces with digits would re-cut numbers.
+    """
     letters = {
-        piece for piece in base.vocabulary if len(piece) == 1 and CONTINUATION + piece in base.vocabulary
+        piece
+        for piece in base.vocabulary
+        if len(piece) == 1 and piece.isalpha() and CONTINUATION + piece in base.vocabulary
     }
     sub_corpora: dict[str, Counter[str]] = {}
     for name, words in words_by_type.items():

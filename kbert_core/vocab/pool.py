@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from kbert_core.vocab.chunks import Ints, Splits, encode_chunks, integers
@@ -86,7 +87,7 @@ class Pool:
         self, words: Sequence[str], base: Splits, frequencies: Ints, entropies: NDArray[np.float64]
     ) -> tuple[Ints, NDArray[np.object_]]:
         # The first rule that holds for a word keeps its base split.
-        rules: dict[str, ArrayLike] = {"One piece already": base.sizes < 2}
+        rules: dict[str, Any] = {"One piece already": base.sizes < 2}
         if self.word_optimisation:
             rules["All capitals"] = np.array([word.isupper() for word in words], bool)
             rules["Too rare in the terms"] = (frequencies[1:] + 1 < self.min_frequency).all(axis=0)
@@ -95,5 +96,5 @@ class Pool:
         else:
             rules["Unknown character"] = np.isinf(entropies[-1])
             winners, otherwise = np.full(len(words), len(self.members)), "Word optimisation is off"
-        applied = np.select(list(rules.values()), range(len(rules)), len(rules))
+        applied = np.select(list(rules.values()), list(np.arange(len(rules))), len(rules))
         return np.where(applied < len(rules), 0, winners), np.array([*rules, otherwise], object)[applied]

@@ -1,5 +1,6 @@
 """Concept names from a file: UMLS, RxNorm, OBO, a table with a name column, or a name a line."""
 
+import os
 import re
 import zlib
 from collections.abc import Iterable, Iterator
@@ -27,18 +28,17 @@ _SYNONYM_COLUMNS = ("synonyms", "synonym")
 _OBO_NAME = re.compile(r'^(?:name:(.*?)(?: +!.*)?|synonym: *"((?:[^"\\\n]|\\.)*)" +EXACT.*)$', re.MULTILINE)
 
 
-def read_term_files(files: Iterable[tuple[str, Path]], *, column: str | None = None) -> dict[str, list[str]]:
-    """By semantic type, the distinct names in its files. A type may have several."""
-    terms: dict[str, dict[str, None]] = {}
-    for semantic_type, path in files:
-        terms.setdefault(semantic_type, {}).update(
-            dict.fromkeys(read_terms(path, semantic_type, column=column))
-        )
-    return {semantic_type: list(names) for semantic_type, names in terms.items()}
+def merge_terms(lists: Iterable[tuple[str, list[str]]]) -> dict[str, list[str]]:
+    """By semantic type, the distinct names in its lists. A type may have several."""
+    terms: dict[str, list[str]] = {}
+    for semantic_type, names in lists:
+        terms[semantic_type] = list(dict.fromkeys([*terms.get(semantic_type, ()), *names]))
+    return terms
 
 
 def read_terms(path: Path, semantic_type: str, *, column: str | None = None) -> list[str]:
     """The distinct names in a file. `semantic_type` narrows UMLS, and `column` picks a table's column."""
+    path = Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises for an unknown user)
     names = _read_streamed(path, semantic_type) if ".rrf" in path.name.lower() else _read_whole(path, column)
     distinct = list(dict.fromkeys(filter(None, (" ".join(name.split()) for name in names))))
     if not distinct:
@@ -63,10 +63,13 @@ def _read_whole(path: Path, column: str | None) -> Iterable[str]:
     lines = file.text().splitlines()
     if file.suffix == ".obo" or "[Term]" in lines:
         return _obo_names(lines)
-    # Excel saves tab-separated tables as .txt.
-    header = re.split(f"[{SEPARATORS}]", next(filter(str.strip, lines), "").replace('"', ""))
-    is_table = any("\t" in line.strip() for line in lines) or set(map(name_key, header)) & set(_NAME_COLUMNS)
-    return _table_names(file, column) if is_table else lines
+    lines = [line for line in lines if line.strip()]
+    header = re.split(f"[{SEPARATORS}]", lines[0].replace('"', "")) if lines else []
+    headed = not set(map(name_key, header)).isdisjoint(_NAME_COLUMNS)
+    # Excel saves tab-separated tables as .txt. In a list, a comma is part of its term.
+    if (headed and len(header) > 1) or any("\t" in line.strip() for line in lines):
+        return _table_names(file, column)
+    return lines[1:] if headed else lines
 
 
 def _obo_names(lines: list[str]) -> Iterator[str]:
