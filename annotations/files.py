@@ -2,11 +2,7 @@
 
 import gzip
 import io
-import os
-import tempfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import BinaryIO, Self
@@ -61,15 +57,3 @@ class InputFile:
         if match is None:
             raise UserError(f"{self.name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
         return str(match).removeprefix("\ufeff")
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Write a private file that appears whole or not at all."""
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    try:
-        with os.fdopen(descriptor, "wb") as stream:
-            yield stream
-        Path(name).replace(path)
-    finally:
-        Path(name).unlink(missing_ok=True)

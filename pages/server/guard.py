@@ -10,8 +10,8 @@ from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from annotations.files import replacing
 from annotations.formats.batch import digest
+from annotations.replacing import replacing
 from pages.server.settings import current_project
 
 LOCAL_HOSTS = ("127.0.0.1", "localhost", "::1")
