@@ -1,0 +1,26 @@
+"""Puts the editor's JavaScript modules on a page."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import streamlit as st
+
+from annotations.records import Task
+from pages.widgets.editor.payloads import project_tag, task_json
+
+STATIC = Path(__file__).parent / "static"
+
+
+def component(module: str, *stylesheets: str) -> Callable[..., object]:
+    # Streamlit runs this from a blob address, against which a relative import cannot resolve.
+    loader = f"""export default async (component) =>
+        (await import(location.origin + "/editor/static/{module}.js")).mount(component);"""
+    css = "\n".join((STATIC / f"{name}.css").read_text(encoding="utf-8") for name in stylesheets)
+    return st.components.v2.component(f"kbert_{module}", js=loader, css=css)
+
+
+def show_editor(task: Task, *, open_key: int | None = None) -> None:
+    """Opens the report with `open_key`, or else the one that the user was on."""
+    component("editor", "report")(
+        key="editor", data={"project": project_tag(), "task": task_json(task), "open": open_key}
+    )

@@ -1,0 +1,68 @@
+// Building elements. Strings become text nodes, so nobody's words are ever read as HTML.
+
+/** @typedef {Node | string | false | null | undefined} Child */
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {string} className
+ * @param {Child[]} children
+ */
+export function el(tag, className = "", ...children) {
+  const element = document.createElement(tag);
+  if (className) element.className = className;
+  element.append(...present(children));
+  return element;
+}
+
+/** @param {Element} parent @param {Child[]} children */
+export function fill(parent, children) {
+  const fragment = new DocumentFragment();
+  for (const child of present(children)) fragment.append(child);
+  parent.replaceChildren(fragment);
+}
+
+/** @param {Child[]} children */
+function present(children) {
+  return /** @type {(Node | string)[]} */ (children.filter(Boolean));
+}
+
+/** @param {string} className @param {() => unknown} onClick @param {Child[]} children */
+export function button(className, onClick, ...children) {
+  return Object.assign(el("button", className, ...children), { onclick: onClick });
+}
+
+/** Names a control that shows only a symbol. @template {HTMLElement} T @param {string} name @param {T} element */
+export function named(name, element) {
+  return Object.assign(element, { title: name, ariaLabel: name });
+}
+
+/** @template {HTMLElement} T @param {boolean} on @param {T} element */
+export function pressed(on, element) {
+  return Object.assign(element, { ariaPressed: String(on) });
+}
+
+/** @template {HTMLElement} T @param {string} colour @param {T} element */
+export function coloured(colour, element) {
+  element.style.setProperty("--colour", colour);
+  return element;
+}
+
+/** @param {string | undefined} key */
+export function keycap(key) {
+  return (
+    key && Object.assign(el("kbd", "", key.length === 1 ? key.toUpperCase() : key), { ariaHidden: "true" })
+  );
+}
+
+/** @param {string} placeholder */
+export function searchBox(placeholder) {
+  // Spelling services and form history would both carry words of a report out of the page.
+  const settings = { type: "search", spellcheck: false, autocomplete: "off", maxLength: 200 };
+  return Object.assign(el("input"), settings, { placeholder, ariaLabel: placeholder });
+}
+
+/** @param {number} count @param {string} noun */
+export function counted(count, noun) {
+  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}
