@@ -6,7 +6,9 @@ from typing import Any
 
 import click
 
-project_argument = click.argument("folder", metavar="PROJECT", type=click.Path(file_okay=False, path_type=Path))
+project_argument = click.argument(
+    "folder", metavar="PROJECT", type=click.Path(file_okay=False, path_type=Path)
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
 
 
