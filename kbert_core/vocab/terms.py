@@ -24,6 +24,7 @@ _NAME_COLUMNS = (
     "description",
     "title",
 )
+_HEADING_ROWS = 10
 _SYNONYM_COLUMNS = ("synonyms", "synonym")
 _OBO_NAME = re.compile(r'^(?:name:(.*?)(?: +!.*)?|synonym: *"((?:[^"\\\n]|\\.)*)" +EXACT.*)$', re.MULTILINE)
 
@@ -56,20 +57,38 @@ def _read_streamed(path: Path, semantic_type: str) -> Iterator[str]:
 
 def _read_whole(path: Path, column: str | None) -> Iterable[str]:
     file = InputFile.open(path)
-    if file.suffix in TABLE_SUFFIXES:
+    if file.suffix in WORKBOOK_SUFFIXES:
         return _table_names(file, column)
-    if file.suffix not in (".obo", *LIST_SUFFIXES):
+    if file.suffix not in (".obo", *TABLE_SUFFIXES, *LIST_SUFFIXES):
         raise UserError(f"{file.name} is not a term list. Use .txt, .csv, .tsv, .xlsx, .obo or .RRF.")
     lines = file.text().splitlines()
     if file.suffix == ".obo" or "[Term]" in lines:
         return _obo_names(lines)
     lines = [line for line in lines if line.strip()]
-    header = re.split(f"[{SEPARATORS}]", lines[0].replace('"', "")) if lines else []
-    headed = not set(map(name_key, header)).isdisjoint(_NAME_COLUMNS)
-    # Excel saves tab-separated tables as .txt. In a list, a comma is part of its term.
-    if (headed and len(header) > 1) or any("\t" in line.strip() for line in lines):
+    top = [re.split(f"[{SEPARATORS}]", line.replace('"', "")) for line in lines[:_HEADING_ROWS]]
+    # "Pregnancy, term" is no header, since the lines below it have fewer cells.
+    headers = [
+        cells
+        for row, cells in enumerate(top)
+        if any(map(_is_heading, cells)) and len(cells) == min(map(len, top[row:]))
+    ]
+    # In a list, even one saved as .csv, a comma is part of its term.
+    if headers and max(map(len, headers)) == 1 and column is None:
+        return _below_heading([line.strip().strip('"') for line in lines])
+    # Excel saves tab-separated tables as .txt.
+    if file.suffix in TABLE_SUFFIXES or headers or column or any("\t" in line.strip() for line in lines):
         return _table_names(file, column)
-    return lines[1:] if headed else lines
+    return lines
+
+
+def _is_heading(cell: str) -> bool:
+    return name_key(cell) in _NAME_COLUMNS
+
+
+def _below_heading(names: list[str]) -> list[str]:
+    """A one-column list without its heading and any title above that."""
+    top = enumerate(names[:_HEADING_ROWS], start=1)
+    return names[next((row for row, name in top if _is_heading(name)), 0) :]
 
 
 def _obo_names(lines: list[str]) -> Iterator[str]:
@@ -89,11 +108,12 @@ def _table_names(file: InputFile, column: str | None) -> Iterator[str]:
             "Rename the column that holds the terms, or say which it is."
         )
     if place is None:
-        # A bare list: what looked like a header is its first term.
-        yield table.columns[0]
+        # What looked like a header is a title, or the first term of a bare list.
+        yield from _below_heading([*table.columns, *(str(row[0]) for row in table.rows.values())])
+        return
     synonyms = [at for at, name in enumerate(table.columns) if name_key(name) in _SYNONYM_COLUMNS]
     for row in table.rows.values():
-        yield str(row[place or 0])
+        yield str(row[place])
         for at in synonyms:
             yield from str(row[at]).split("|")
 

@@ -28,6 +28,8 @@ name: part of
 FILES = {
     "list.txt": "Timolol\r\n\r\n  Sjögren  syndrome\r\nnephritis, acute\r\nTimolol".encode("cp1252"),
     "headed.txt": "Name\nTimolol\nSjögren syndrome\nnephritis, acute\n".encode(),
+    "one column.csv": 'sep=;\nMy list\n\nTerm\n"Timolol"\nSjögren syndrome\nnephritis, acute\n'.encode(),
+    "titled.txt": 'My list\nid,name\n1,Timolol\n2,Sjögren syndrome\n3,"nephritis, acute"'.encode(),
     "bare.csv": 'Timolol\nSjögren syndrome\n"nephritis, acute"\n'.encode(),
     "titled.csv": "My terms;\n;\nCode;Drug name\n1;Timolol\n2;Sjögren syndrome\n3;nephritis, acute".encode(),
     "drugbank.csv.gz": gzip.compress(
@@ -44,6 +46,11 @@ def test_lists_tables_and_ontologies(tmp_path, name):
     assert read_terms(tmp_path / name, "Any") == NAMES
 
 
+def test_a_term_that_holds_a_heading_is_not_a_header(tmp_path):
+    (tmp_path / "list.txt").write_text("pregnancy, term\nfever")
+    assert read_terms(tmp_path / "list.txt", "Any") == ["pregnancy, term", "fever"]
+
+
 def test_a_workbook_and_a_named_column(tmp_path):
     book = openpyxl.Workbook()
     for row in [("code", "wording"), *enumerate(NAMES)]:
@@ -52,6 +59,14 @@ def test_a_workbook_and_a_named_column(tmp_path):
     with pytest.raises(UserError, match="no column headed"):
         read_terms(tmp_path / "terms.xlsx", "Any")
     assert read_terms(tmp_path / "terms.xlsx", "Any", column="Wording") == NAMES
+
+
+def test_a_one_column_workbook_with_a_title(tmp_path):
+    book = openpyxl.Workbook()
+    for name in ["My list", "Name", *NAMES]:
+        book.active.append([name])
+    book.save(tmp_path / "terms.xlsx")
+    assert read_terms(tmp_path / "terms.xlsx", "Any") == NAMES
 
 
 def conso(concept, name, language="ENG", suppressed="N"):
