@@ -67,7 +67,7 @@ class _ListOptions(click.Command):
 @click.option("--threshold", type=click.FloatRange(0, 1), help="A sentence that saves more reverts. [1]")
 @click.option("--min-frequency", type=click.IntRange(0), help="Rarer splits lose to the base. [up to 1000]")
 @click.option("--pieces-per-type", type=click.IntRange(1), help="[10000; 3000 for Disease]")
-@click.option("--min-patients", type=click.IntRange(1), help="Leave out report words that fewer have. [5]")
+@click.option("--min-patients", type=int, help="Leave out report words that fewer have. [5, the least]")
 @click.option(
     "--init",
     type=click.Choice(["mean", "random", "distilled"]),

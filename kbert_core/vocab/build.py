@@ -65,6 +65,8 @@ Build = Callable[[Target], VocabularyInfo]
 
 
 def build_from_keywords(target: Target, keywords: Iterable[str]) -> VocabularyInfo:
+    if not (keywords := list(keywords)):
+        raise UserError("There are no keywords to add. Give some words that this model splits.")
     return target.save("keywords", add_keywords(target.base, keywords))
 
 
@@ -77,6 +79,7 @@ def build_from_corpus(
     min_patients: int = MIN_PATIENTS,
 ) -> VocabularyInfo:
     """The `size` words that save the most tokens, or the best of those in `among`."""
+    _check_patients(min_patients)
     ranked = [each.word for each in costly_words(target.base, corpus, min_patients)]
     if among is not None:
         chosen = set(among)
@@ -104,8 +107,14 @@ def build_from_mentions(
     min_patients: int = MIN_PATIENTS,
 ) -> VocabularyInfo:
     """A K-tokeniser from concepts in the reports, as `labelled_concepts` or `found_concepts` gives them."""
+    _check_patients(min_patients)
     words = shared_words(corpus, mentions, min_patients)
     return target.save("k-tokeniser", build_k_tokeniser(target.base, words, settings, progress), corpus)
+
+
+def _check_patients(min_patients: int) -> None:
+    if min_patients < MIN_PATIENTS:
+        raise UserError(f"A word needs at least {MIN_PATIENTS} patients, because a rarer one may be a name.")
 
 
 def copy_with_threshold(parent: Path, name: str, new_name: str, threshold: float) -> VocabularyInfo:

@@ -11,7 +11,7 @@ from kbert_core.vocab.corpus_words import MIN_PATIENTS
 def min_patients_input(where: DeltaGenerator) -> int:
     return where.number_input(
         "Fewest patients whose reports must hold a word",
-        min_value=1,
+        min_value=MIN_PATIENTS,
         value=MIN_PATIENTS,
         help="A rarer word may be a name, and a vocabulary travels with every model that uses it.",
     )

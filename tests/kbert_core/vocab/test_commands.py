@@ -70,6 +70,8 @@ def test_each_source(kbert, project, tiny, tiny_folder, options, shortened):
         ("--terms Drug.txt", "TYPE=FILE"),
         ("--terms Drug=absent.txt", "cannot be read"),
         ("--from-corpus 5 --min-patients 7", "7 or more patients"),
+        ("--from-corpus 5 --min-patients 4", "at least 5 patients"),
+        ("--from-labels drugs --min-patients 0", "at least 5 patients"),
         ("--from-labels absent", "no task named"),
     ],
 )
