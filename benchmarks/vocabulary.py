@@ -67,8 +67,9 @@ def speed(data: Path, base: TextTokenizer, k_tokeniser: TextTokenizer) -> None:
     }
     rounds = [[seconds(arm) for arm in arms.values()] for _ in range(REPEATS)]
     print(f"{len(texts):,} reports, {sum(len(text.split()) for text in texts):,} words; medians of {REPEATS}")
-    for name, times in zip(arms, zip(*rounds, strict=True), strict=True):
-        print(f"{name}: {statistics.median(times):.2f} s")
+    medians = [statistics.median(times) for times in zip(*rounds, strict=True)]
+    for name, median in zip(arms, medians, strict=True):
+        print(f"{name}: {median:.2f} s ({median / medians[0]:.2f})")
 
 
 def page_times(data: Path, project: Project) -> None:

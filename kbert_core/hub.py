@@ -43,7 +43,7 @@ CATALOGUE = [
     CatalogueModel(
         "thomas-sounack/BioClinical-ModernBERT-base",
         "BioClinical ModernBERT",
-        "Trained on articles and clinical notes. Reads long reports in one piece. Best with a GPU.",
+        "A recent model, trained on articles and clinical notes. Best with a GPU.",
     ),
     CatalogueModel(
         "google-bert/bert-base-cased", "BERT", "General English. Splits words as Bio_ClinicalBERT does."

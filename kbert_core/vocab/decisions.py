@@ -9,7 +9,10 @@ import numpy as np
 
 from kbert_core.vocab.chunks import Chunks, Ints, encode_chunks
 from kbert_core.vocab.k_tokeniser import KTokeniser
+from kbert_core.vocab.pool import BASE
 from kbert_core.vocab.words import Corpus
+
+TIE = "Several lists alike"
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +29,13 @@ class WordDecision:
     candidates: list[Candidate]
     winner: str
     reason: str
+
+    @property
+    def winners(self) -> list[str]:
+        """The winner, and the other lists of terms that propose the very same split."""
+        pieces = next(each.pieces for each in self.candidates if each.member == self.winner)
+        same = [each.member for each in self.candidates if each.pieces == pieces]
+        return [BASE] if self.winner == BASE else same
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -98,7 +108,8 @@ def contested_words(tokenizer: KTokeniser, corpus: Corpus, places: Ints) -> list
 
 
 def wins(decisions: Sequence[tuple[WordDecision, int]]) -> Counter[str]:
+    """Ties are counted apart. Given to the earlier member, they would flatter it."""
     won: Counter[str] = Counter()
     for decision, times in decisions:
-        won[decision.winner] += times
+        won[decision.winner if len(decision.winners) == 1 else TIE] += times
     return won

@@ -1,6 +1,6 @@
 """How well a tokenizer splits a corpus. Fertility is pieces per word: 1 means that no word is split."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
@@ -20,7 +20,8 @@ class Measurement:
     pieces: Ints
     # For each text, punctuation included and special tokens not.
     tokens: Ints
-    unknown: int
+    # The stretches of text that became the unknown token.
+    unknown: Counter[str]
     # The most tokens that the model reads at once, special tokens aside.
     room: int
 
@@ -50,7 +51,8 @@ def measure(tokenizer: TextTokenizer, corpus: Corpus, split: Splits | None = Non
     """Give `split` if the tokenizer's split of this corpus is at hand."""
     split = split or tokenizer.split(corpus.chunks)
     first, after = overlapping(split, corpus.words.starts, corpus.words.ends)
-    unknown = int(np.count_nonzero(split.ids == tokenizer.unknown_id))
+    places, text = np.flatnonzero(split.ids == tokenizer.unknown_id), "".join(corpus.texts)
+    unknown = Counter(text[a:b] for a, b in zip(split.starts[places], split.ends[places], strict=True))
     return Measurement(
         after - first, split.sizes, unknown, tokenizer.max_length - len(tokenizer.frame([]).ids)
     )

@@ -93,7 +93,7 @@ def test_keywords_in_one_click_and_words_picked_from_the_reports(page, server, p
     import_reports(project, tmp_path)
     make_tiny_tokenizer(tmp_path / "model")
     open_with_model(page, server, tmp_path / "model")
-    expect(page.locator(".splits")).to_contain_text(MARKUP.replace(" ", "")[-12:])
+    expect(page.locator(".splits")).to_contain_text(MARKUP)
     page.get_by_role("button", name="Download its tokenizer").click()
     expect(page.get_by_text("downloads are switched off")).to_be_visible()
 

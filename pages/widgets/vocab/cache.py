@@ -43,6 +43,10 @@ class Entry:
     def model(self) -> str:
         return self.info.base if self.info else self.name
 
+    @property
+    def casing(self) -> str:
+        return "Ignored" if self.tokenizer.lowercase else "Kept"
+
     def with_threshold(self, threshold: float) -> "Entry":
         assert isinstance(self.tokenizer, KTokeniser)
         return replace(self, tokenizer=self.tokenizer.with_threshold(threshold))

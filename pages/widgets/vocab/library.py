@@ -4,7 +4,7 @@ import streamlit as st
 
 from annotations.store.project import Project
 from kbert_core import hub
-from kbert_core.vocab.decisions import contested_words, wins
+from kbert_core.vocab.decisions import TIE, contested_words, wins
 from kbert_core.vocab.folder import VocabularyInfo, delete_vocabulary, list_vocabularies
 from kbert_core.vocab.impact import LISTED_WORDS, Change, Impact
 from kbert_core.vocab.k_tokeniser import KTokeniser
@@ -14,9 +14,10 @@ from pages.widgets.vocab import cache, chooser
 from pages.widgets.vocab.cache import Sample
 from pages.widgets.vocab.overview import largest, require_sample, words_by_label
 from pages.widgets.vocab.reasons import candidate_columns
-from pages.widgets.vocab.tables import grouped_bars, spaced, table
+from pages.widgets.vocab.tables import bars, spaced, table
 
 KINDS = {"keywords": "Keywords", "corpus": "Words from your reports", "k-tokeniser": "A K-tokeniser"}
+DISTINCT_HELP = "Each spelling counts once, however often it occurs."
 
 
 def show(project: Project) -> None:
@@ -33,8 +34,7 @@ def show(project: Project) -> None:
             st.button("Delete this vocabulary", on_click=_delete, args=(project, name))
     _describe(infos[name])
     entry, sample = cache.open_entry(project, name), require_sample(project)
-    _impact(cache.impact(entry, sample))
-    st.caption(sample.description)
+    _impact(cache.impact(entry, sample), sample)
     if isinstance(entry.tokenizer, KTokeniser):
         _winners(project, entry.tokenizer, sample)
 
@@ -49,7 +49,7 @@ def _delete(project: Project, name: str) -> None:
 def _describe(info: VocabularyInfo) -> None:
     facts = f"{KINDS[info.kind]} for {hub.title_of(info.base)}. New pieces start from {info.init} embeddings."
     if info.from_reports:
-        facts += " They come from your reports, so read them before you share a model that has them."
+        facts += " The pieces come from your reports, so read them before you share a model that has them."
     st.caption(plain(facts))
     if info.unsplit_reports:
         st.warning(
@@ -58,13 +58,13 @@ def _describe(info: VocabularyInfo) -> None:
         )
 
 
-def _impact(impact: Impact) -> None:
+def _impact(impact: Impact, sample: Sample) -> None:
     with st.container(horizontal=True):
         st.metric(
             "Tokens saved", f"{1 - impact.tokens_after / max(impact.tokens_before, 1):.1%}", border=True
         )
-        st.metric("Words changed", f"{impact.changed_words:,}", border=True)
-        st.metric("Words made longer", f"{impact.lengthened_words:,}", border=True)
+        st.metric("Words changed", f"{impact.changed_words:,}", help=DISTINCT_HELP, border=True)
+        st.metric("Words made longer", f"{impact.lengthened_words:,}", help=DISTINCT_HELP, border=True)
         st.metric("Reports made longer", f"{impact.longer_texts:,}", border=True)
         st.metric(
             "Pieces never used",
@@ -72,6 +72,7 @@ def _impact(impact: Impact) -> None:
             help="A model learns nothing about a new piece that never occurs in your reports.",
             border=True,
         )
+    st.caption(sample.description)
     views = ["What it changes", "What it lengthens", "New pieces in use", "Never used"]
     view = st.segmented_control("Show", views, default=views[0], required=True, label_visibility="collapsed")
     if view == views[0]:
@@ -109,7 +110,8 @@ def _winners(project: Project, tokenizer: KTokeniser, sample: Sample) -> None:
         st.caption("Label some reports to see this. Only labelled words that the model splits are counted.")
         return
     st.caption("Among the labelled words that the model splits. Base is the model's own split.")
-    shares = {name: [each[name] / each.total() for each in won.values()] for name in tokenizer.pool.names}
-    grouped_bars(list(won), shares, axis="Share of split words", style=".0%")
+    names = [*tokenizer.pool.names, *([TIE] if any(each[TIE] for each in won.values()) else [])]
+    shares = {name: [each[name] / each.total() for each in won.values()] for name in names}
+    bars(list(won), shares, axis="Share of split words", style=".0%", stacked=True)
     decisions = contested[st.selectbox("Words labelled", list(won))][:LISTED_WORDS]
     table({**candidate_columns([word for word, _ in decisions]), "Times": [times for _, times in decisions]})

@@ -1,5 +1,6 @@
 """The tokenizers compared over all the reports."""
 
+from collections import Counter
 from textwrap import shorten
 
 import streamlit as st
@@ -17,11 +18,14 @@ from pages.server.errors import handling_errors
 from pages.widgets.common import empty_state, plain
 from pages.widgets.vocab import cache, chooser
 from pages.widgets.vocab.cache import Entry, Sample
-from pages.widgets.vocab.tables import FERTILITY_HELP, NO_TOKENIZER, grouped_bars, number, spaced, table
+from pages.widgets.vocab.tables import FERTILITY_HELP, NO_TOKENIZER, bars, number, spaced, table
 
 MOST_PIECES = 5
 LISTED_WORDS = 500
 CHARTED_GROUPS = 12
+WINDOWS_HELP = (
+    "These are still read whole. Training reads every model in windows, of 512 tokens at most by default."
+)
 
 
 def show(project: Project, entries: list[Entry]) -> None:
@@ -34,14 +38,14 @@ def show(project: Project, entries: list[Entry]) -> None:
     st.caption(sample.description)
     left, right = st.columns(2, gap="large")
     with left:
-        st.subheader("Pieces per word")
+        st.subheader("How finely words are split")
         sizes = ["Whole", *(f"{size} pieces" for size in range(2, MOST_PIECES)), f"{MOST_PIECES} or more"]
         shares = {title: each.distribution(MOST_PIECES) for title, each in measured.items()}
-        grouped_bars(sizes, shares, axis="Share of words", style=".0%")
+        bars(sizes, shares, axis="Share of words", style=".0%")
     with right:
         _worst_words(project, [entry for entry in entries if not entry.info], sample)
-    _by_group("By label", words_by_label(project, sample), measured, "Label some reports to see this.")
-    _by_group("By section", cache.words_by_section(sample), measured, "No section headings were found.")
+    _by_group("label", words_by_label(project, sample), measured, "Label some reports to see this.")
+    _by_group("section", cache.words_by_section(sample), measured, "No section headings were found.")
 
 
 def require_sample(project: Project) -> Sample:
@@ -82,19 +86,28 @@ def _summary(entries: list[Entry], measured: list[Measurement]) -> None:
             "Pieces per word": [each.fertility for each in measured],
             "Words split": [100 * each.share_split for each in measured],
             "Tokens": [int(each.tokens.sum()) for each in measured],
-            "Unknown tokens": [each.unknown for each in measured],
+            "Unknown tokens": [each.unknown.total() for each in measured],
+            "Commonest unknown": [_commonest(each.unknown) for each in measured],
             "Reports over the limit": [each.over_limit for each in measured],
             "Limit": [entry.tokenizer.max_length for entry in entries],
-            "Capitals": ["Ignored" if entry.tokenizer.lowercase else "Kept" for entry in entries],
+            "Capitals": [entry.casing for entry in entries],
             "Kind": [entry.tokenizer.family for entry in entries],
         },
         {
             "Pieces per word": number("%.2f", FERTILITY_HELP),
             "Words split": number("%.1f%%"),
             "Unknown tokens": number("localized", "Words with a character that the model cannot read."),
-            "Reports over the limit": number("localized", "These are still read whole, in several windows."),
-            "Limit": number("localized", "The most tokens that the model reads at once."),
+            "Reports over the limit": number("localized", WINDOWS_HELP),
+            "Limit": number("localized", "The most tokens that the model can read at once."),
         },
+    )
+
+
+def _commonest(unknown: Counter[str]) -> str:
+    """A character that cannot be seen, such as the NUL that OCR leaves, is given by its code."""
+    return "  ".join(
+        "".join(each if each.isprintable() else f"U+{ord(each):04X}" for each in text[:12])
+        for text, _ in unknown.most_common(3)
     )
 
 
@@ -128,16 +141,14 @@ def _worst_words(project: Project, models: list[Entry], sample: Sample) -> None:
             chooser.announce(info, chooser.VOCABULARIES)
 
 
-def _by_group(
-    heading: str, groups: dict[str, Ints], measured: dict[str, Measurement], otherwise: str
-) -> None:
-    st.subheader(heading)
+def _by_group(kind: str, groups: dict[str, Ints], measured: dict[str, Measurement], otherwise: str) -> None:
+    st.subheader(f"Pieces per word, by {kind}")
     if not groups:
         st.caption(otherwise)
         return
     shown = largest(groups)
     series = {title: list(fertility_by(each, shown).values()) for title, each in measured.items()}
     names = [f"{shorten(name, 50, placeholder='…')} ({len(words):,} words)" for name, words in shown.items()]
-    grouped_bars(names, series, axis="Pieces per word", style=".2f")
+    bars(names, series, axis="Pieces per word", style=".2f")
     if len(shown) < len(groups):
         st.caption(f"The {len(shown)} with the most words, of {len(groups):,}.")

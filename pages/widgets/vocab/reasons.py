@@ -8,7 +8,7 @@ from annotations.store.project import Project
 from kbert_core.vocab.build import copy_with_threshold
 from kbert_core.vocab.decisions import SentenceDecision, WordDecision, decide_sentences
 from kbert_core.vocab.folder import free_name
-from kbert_core.vocab.k_tokeniser import KTokeniser
+from kbert_core.vocab.k_tokeniser import KTokeniser, Sentences
 from pages.server.errors import handling_errors
 from pages.widgets.vocab import cache, chooser
 from pages.widgets.vocab.cache import Entry
@@ -57,8 +57,9 @@ def explain(project: Project, entry: Entry, text: str) -> None:
             {
                 "Sentence": [place for place, _ in words],
                 **candidate_columns([word for _, word in words]),
-                "Why": [word.reason for _, word in words],
-                "Reverted": [sentences[place - 1].reverted for place, _ in words],
+                "Its sentence": [
+                    "Reverted" if sentences[place - 1].reverted else "Kept" for place, _ in words
+                ],
             }
         )
     table(
@@ -73,12 +74,15 @@ def explain(project: Project, entry: Entry, text: str) -> None:
         {"Saving": number("%.3f"), "Text": st.column_config.TextColumn(width="large")},
     )
     if entry.tokenizer.threshold is not None and (sample := cache.open_sample(project)):
-        everywhere = cache.proposal(entry, sample).sentences
-        thresholds = sorted({*PAPER_THRESHOLDS, entry.tokenizer.threshold})
-        counts = "; ".join(f"{int(everywhere.changed(each).sum()):,} at {each:g}" for each in thresholds)
-        st.caption(
-            f"Of the {len(everywhere.differs):,} sentences in your reports, these stay changed: {counts}."
-        )
+        _count_changed(cache.proposal(entry, sample).sentences, entry.tokenizer.threshold)
+
+
+def _count_changed(sentences: Sentences, threshold: float) -> None:
+    st.caption(f"Sentences that keep a new split, of the {len(sentences.differs):,} in your reports:")
+    with st.container(horizontal=True):
+        for each in sorted({*PAPER_THRESHOLDS, threshold}):
+            label = f"At {each:g} (the slider)" if each == threshold else f"At {each:g}"
+            st.metric(label, f"{int(sentences.changed(each).sum()):,}", border=True)
 
 
 def candidate_columns(words: Sequence[WordDecision]) -> dict[str, list[str]]:
@@ -88,7 +92,10 @@ def candidate_columns(words: Sequence[WordDecision]) -> dict[str, list[str]]:
             columns.setdefault(f"{each.member} split", []).append(
                 f"{spaced(each.pieces)}  ({each.entropy:.3g})"
             )
-    return columns | {"Winner": [word.winner for word in words]}
+    return columns | {
+        "Winner": [" = ".join(word.winners) for word in words],
+        "Why": [word.reason for word in words],
+    }
 
 
 def _outcome(sentence: SentenceDecision) -> str:

@@ -81,16 +81,16 @@ def _draw(text: str, entries: list[Entry]) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
         if len(entries) > 1:
             st.caption(
-                f"Split differently, and in colour: {len(differing):,} of {len(columns):,} words and marks."
+                f"Split differently, and in colour: {len(differing):,} of {len(columns):,} words and marks. "
+                "Grey words are split alike."
             )
         else:
             st.caption("Split words are in colour. Choose a second tokenizer above to compare.")
         only_differing = len(entries) > 1 and st.toggle("Differences only")
         spelled = st.toggle("As the model spells them", help="## marks a piece that continues a word.")
     with strips:
-        draw_strips(
-            differing if only_differing else columns, [entry.title for entry in entries], spelled=spelled
-        )
+        titles = [entry.title for entry in entries]
+        draw_strips(differing if only_differing else columns, titles, text, spelled=spelled)
 
 
 def _count(project: Project, text: str, entries: list[Entry]) -> None:
@@ -98,6 +98,7 @@ def _count(project: Project, text: str, entries: list[Entry]) -> None:
     here = [measure(entry.tokenizer, corpus) for entry in entries]
     columns = {
         "Tokenizer": [entry.title for entry in entries],
+        "Capitals": [entry.casing for entry in entries],
         "Tokens in this text": [int(each.tokens.sum()) for each in here],
         "Pieces per word here": [each.fertility for each in here],
     }

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from html import escape
+from itertools import pairwise
 
 import streamlit as st
 
@@ -14,9 +15,9 @@ _STYLE = """<style>
 .split-key { display: flex; flex-wrap: wrap; gap: .3rem 1.2rem; font-size: .9rem; margin-bottom: .6rem; }
 .split-key i { display: inline-block; width: .8em; height: .8em; border-radius: 2px; margin-right: .4em;
   background: var(--row); }
-.splits { display: flex; flex-wrap: wrap; align-items: center; gap: .55rem .45rem; max-height: 27rem;
-  overflow-y: auto; padding: .8rem; border: 1px solid #8884; border-radius: .4rem; line-height: 1.45; }
-.splits > div { display: grid; gap: 2px; max-width: 100%; }
+.splits { max-height: 27rem; overflow-y: auto; padding: .6rem .8rem; border: 1px solid #8884;
+  border-radius: .4rem; line-height: 1.45; word-spacing: .3em; }
+.splits > div { display: inline-grid; vertical-align: middle; gap: 2px; max-width: 100%; margin: .2rem 1px; }
 .splits > div > div { display: flex; flex-wrap: wrap; gap: 1px; min-height: 1.45em; }
 .splits span { padding: 0 .14em; white-space: pre-wrap; overflow-wrap: anywhere; background: #8883; }
 .splits span:first-child { border-radius: 4px 0 0 4px; }
@@ -34,19 +35,28 @@ def colour_of_row(row: int) -> str:
     return PALETTE[row % len(PALETTE)]
 
 
-def draw_strips(columns: Sequence[Column], titles: Sequence[str], *, spelled: bool) -> None:
+def draw_strips(columns: Sequence[Column], titles: Sequence[str], text: str, *, spelled: bool) -> None:
     """Where tokenizers differ, a row for each. `spelled` shows pieces as vocabularies hold them."""
     colours = "".join(
         f":is(.split-key, .splits > div) > :nth-child({row + 1}) {{ --row: {colour_of_row(row)} }}"
         for row in range(len(titles))
     )
     key = "".join(f"<span><i></i>{escape(title)}</span>" for title in titles)
-    words = "".join(_column(column, spelled) for column in columns[:MOST_COLUMNS])
+    shown = columns[:MOST_COLUMNS]
+    gaps = ["", *(_gap(text[left.end : right.start]) for left, right in pairwise(shown))]
+    words = "".join(gap + _column(column, spelled) for gap, column in zip(gaps, shown, strict=False))
     st.html(
         f'{_STYLE}<style>{colours}</style><div class="split-key">{key}</div><div class="splits">{words}</div>'
     )
     if len(columns) > MOST_COLUMNS:
         st.caption(f"The first {MOST_COLUMNS:,} words and marks are shown. The counts cover all of the text.")
+
+
+def _gap(between: str) -> str:
+    """Keeps the report's lines, unless words between the two columns are hidden."""
+    if between.isspace() and (lines := between.count("\n")):
+        return "<br>" * min(lines, 2)
+    return " " if between else ""
 
 
 def _column(column: Column, spelled: bool) -> str:

@@ -4,11 +4,12 @@ import pytest
 from hypothesis import given
 
 from kbert_core.vocab.alignment import align
-from kbert_core.vocab.decisions import contested_words, wins
+from kbert_core.vocab.decisions import TIE, contested_words, wins
 from kbert_core.vocab.extend import extend
 from kbert_core.vocab.fertility import fertility_by, measure, words_within
 from kbert_core.vocab.impact import Change, impact_of
 from kbert_core.vocab.keywords import add_keywords
+from kbert_core.vocab.knowledge import KSettings, assemble
 from kbert_core.vocab.tokenizer import load_tokenizer
 from kbert_core.vocab.words import WORD, Corpus
 from tests.kbert_core.vocab.samples import awkward_texts
@@ -20,7 +21,7 @@ def test_fertility_counts_the_pieces_of_words_and_not_punctuation(tiny):
     measured = measure(tiny, Corpus(["mild interstitial, (tubular) 😀", "", "a " * 126, "a " * 127]))
     assert measured.pieces[:3].tolist() == [1, 4, 2]
     assert measured.tokens.tolist() == [11, 0, 126, 127]
-    assert (measured.unknown, measured.over_limit) == (1, 1)
+    assert (measured.unknown, measured.over_limit) == ({"😀": 1}, 1)
     assert (measured.fertility, measured.share_split) == (260 / 256, 2 / 256)
     assert measured.distribution(3) == [254 / 256, 1 / 256, 1 / 256]
 
@@ -43,6 +44,15 @@ def test_wins_count_only_words_that_the_base_splits(k_tokeniser):
     corpus = Corpus(["the timolol timolol nephritis TIMOLOL"])
     places = words_within(corpus, [("all", 0, 0, 37)])["all"]
     assert wins(contested_words(k_tokeniser, corpus, places)) == {"Drug": 2, "Disease": 1, "Base": 1}
+
+
+def test_a_split_that_two_lists_propose_is_credited_to_neither(tiny):
+    pieces = {"Drug": ["fib", "timolol"], "Disease": ["fib"]}
+    tokenizer = assemble(tiny, pieces, {"b": 50, "o": 50, "zzz": 9000}, KSettings(min_frequency=0))
+    corpus = Corpus(["fibrosis timolol tubular"])
+    decided = contested_words(tokenizer, corpus, words_within(corpus, [("all", 0, 0, 24)])["all"])
+    assert [word.winners for word, _ in decided] == [["Drug", "Disease"], ["Drug"], ["Base"]]
+    assert wins(decided) == {TIE: 1, "Drug": 1, "Base": 1}
 
 
 def test_alignment_joins_the_words_that_one_piece_spans(tiny):
