@@ -58,7 +58,7 @@ class Edit(Strict):
     report: Key
     # The revision that the change was made to. None if nobody had worked on the report.
     revision: Key | None
-    # An edit that was still unsaved when this one was made. If it was refused, its revision is someone else's.
+    # The tab's previous edit to this report. If that was refused, the same revision is someone else's.
     follows: Name | None = None
     status: Literal["draft", "done", "skipped"]
     add: Marks = Marks()

@@ -19,8 +19,9 @@ def component(module: str, *stylesheets: str) -> Callable[..., object]:
     return st.components.v2.component(f"kbert_{module}", js=loader, css=css)
 
 
+_editor = component("editor", "report", "controls", "editor", "panel")
+
+
 def show_editor(task: Task, *, open_key: int | None = None) -> None:
     """Opens the report with `open_key`, or else the one that the user was on."""
-    component("editor", "report")(
-        key="editor", data={"project": project_tag(), "task": task_json(task), "open": open_key}
-    )
+    _editor(key="editor", data={"project": project_tag(), "task": task_json(task), "open": open_key})

@@ -36,6 +36,7 @@ def task_json(task: Task) -> dict[str, Any]:
     sent = shared if task.kind == "answers" else shared[:MOST_LABELS_SENT]
     return {
         "id": task.id,
+        "name": task.name,
         "kind": task.kind,
         "guidelines": task.guidelines,
         "several": task.multi_label or task.kind == "codes",

@@ -29,7 +29,7 @@ function present(children) {
 
 /** @param {string} className @param {() => unknown} onClick @param {Child[]} children */
 export function button(className, onClick, ...children) {
-  return Object.assign(el("button", className, ...children), { onclick: onClick });
+  return Object.assign(el("button", className, ...children), { onclick: () => void onClick() });
 }
 
 /** Names a control that shows only a symbol. @template {HTMLElement} T @param {string} name @param {T} element */
@@ -48,11 +48,16 @@ export function coloured(colour, element) {
   return element;
 }
 
-/** @param {string | undefined} key */
-export function keycap(key) {
-  return (
-    key && Object.assign(el("kbd", "", key.length === 1 ? key.toUpperCase() : key), { ariaHidden: "true" })
-  );
+/** Unless `spoken`, it is left out of its control's name. @param {string | undefined} key */
+export function keycap(key, spoken = false) {
+  return key && Object.assign(el("kbd", "", key), { ariaHidden: String(!spoken) });
+}
+
+/** @param {string} name @param {[value: string, title: string][]} options @param {(value: string) => unknown} onChoose */
+export function dropdown(name, options, onChoose) {
+  const menu = named(name, el("select", "", ...options.map(([value, title]) => new Option(title, value))));
+  menu.onchange = () => void onChoose(menu.value);
+  return menu;
 }
 
 /** @param {string} placeholder */

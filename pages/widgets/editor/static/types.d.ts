@@ -2,6 +2,7 @@
 
 type Pair = [number, number];
 type Extent = { start: number; end: number };
+type Edge = "start" | "end";
 type Status = "draft" | "done" | "skipped";
 type Progress = Status | "to do";
 
@@ -18,6 +19,7 @@ interface Label {
 }
 interface TaskData {
   id: number;
+  name: string;
   kind: "answers" | "entities" | "classes" | "codes";
   guidelines: string;
   several: boolean;
@@ -42,8 +44,10 @@ interface SheetData {
 }
 type Sheet = Omit<SheetData, "text"> & {
   text: import("./text.js").ReportText;
-  // The numbers that the server has read, by "start:end".
-  numbers: Map<string, string | null>;
+  // This tab's latest edit to it.
+  operation: string | null;
+  // The questions that were open when it was last done. Null if it has not been.
+  excused: number[] | null;
 };
 
 // As annotations/store/edits.py reads it.
@@ -55,6 +59,14 @@ type Edit = Change & {
   revision: number | null;
   follows: string | null;
 };
+
+// From editor_routes.py, by route.
+interface Replies {
+  queue: { keys: number[]; counts: Partial<Record<Progress, number>>; last: number | null };
+  sheets: SheetData[];
+  labels: Label[];
+  save: { numbers: Record<string, string | null> };
+}
 
 // What a ReportView draws.
 type DrawnSpan = Extent & { id: string; fragments: Pair[]; title: string; detail: string; colour: string };

@@ -45,8 +45,8 @@ export class ReportView {
     requestAnimationFrame(() => document.fonts.status === "loading" && document.fonts.ready.then(reflow));
   }
 
-  /** @param {ReportText} text @param {Layer[]} layers */
-  show(text, layers) {
+  /** The row at `steady` stays put while others make room. @param {ReportText} text @param {Layer[]} layers @param {number | null} steady */
+  show(text, layers, steady = null) {
     this.#shown = { text, layers };
     if (this.rows?.text !== text && !this.#wrap(text)) return;
     const rows = /** @type {Rows} */ (this.rows);
@@ -54,11 +54,13 @@ export class ReportView {
     const [first = { spans: [], links: [] }, ...others] = layers;
     const rest = { spans: others.flatMap(({ spans }) => spans), links: others.flatMap(({ links }) => links) };
     const sides = [new Side(page, first, true), new Side(page, rest, false)];
+    const [steadyRow, { tops }] = [rows.rowOf(steady ?? 0), rows];
     const least = this.roomy ? TAG_LANE : 0;
     rows.space(
       rows.starts.map((_, row) => ROW_GAP + Math.max(least, sides[0].depth(row)) + sides[1].depth(row - 1)),
     );
     this.#text.style.paddingBottom = `${sides[1].depth(rows.starts.length - 1)}px`;
+    if (steady !== null && tops.length) this.element.scrollTop += rows.tops[steadyRow] - tops[steadyRow];
     this.#parts.clear();
     fill(
       this.#fills,
@@ -89,7 +91,9 @@ export class ReportView {
   }
 
   /** The id of the span or link whose tag an event is on. @param {Event} event */
-  idAt({ target }) {
+  idAt(event) {
+    // Seen from outside the shadow root, the target is its host.
+    const [target] = event.composedPath();
     return (target instanceof Element && target.closest("[data-id]")?.getAttribute("data-id")) || null;
   }
 
@@ -98,6 +102,11 @@ export class ReportView {
     const rows = /** @type {Rows} */ (this.rows);
     const { left, top } = this.page.getBoundingClientRect();
     return rows.hit(rows.rowAt(clientY - top), clientX - left);
+  }
+
+  /** The offset at the top of what is scrolled into view. */
+  firstInView() {
+    return this.rows?.starts[this.rows.rowAt(this.element.scrollTop)] ?? 0;
   }
 
   /** Scrolls to an offset, unless it is well in view. @param {number} offset */

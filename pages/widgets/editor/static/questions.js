@@ -1,0 +1,72 @@
+// The side panel of an answers task: each question with its answers.
+
+import { button, coloured, el, keycap, named, pressed } from "./dom.js";
+import { hotkeys } from "./keys.js";
+
+/** @typedef {import("./marking.js").Marking} Marking */
+
+/** @param {Editor} editor @param {Marking} marking */
+export function questionCards(editor, marking) {
+  const questions = editor.labels();
+  if (!questions.length) return [el("p", "quiet", "This task asks nothing of this report.")];
+  const keys = hotkeys(questions);
+  const spans = marking.inOrder();
+  return questions.map((question) => {
+    const active = question.id === editor.active?.id;
+    const answers = spans.filter((span) => span.label === question.id);
+    const none = marking.sheet.work.no_answer.includes(question.id);
+    const settled = none || (answers.length > 0 && !answers.some((span) => needsValue(span, question)));
+    const heading = button(
+      "heading",
+      () => editor.choose(question),
+      keycap(keys.get(question.id)),
+      el("span", "", question.title),
+      settled && named("Settled", el("span", "tick", "✓")),
+    );
+    const noAnswer = button(
+      "choice",
+      () => marking.toggleNoAnswer(question),
+      "No answer",
+      active && keycap("N"),
+    );
+    const card = el(
+      "section",
+      active ? "question active" : "question",
+      pressed(active, heading),
+      active && question.title !== question.name && el("p", "", question.name),
+      active && question.guidelines && el("p", "guidelines quiet", question.guidelines),
+      ...answers.map((span) => answerRow(editor, marking, span, question)),
+      !answers.length && (active || none) && pressed(none, noAnswer),
+    );
+    card.ariaLabel = question.title;
+    return coloured(question.colour, card);
+  });
+}
+
+/** @param {Span} span @param {Label} question */
+function needsValue(span, question) {
+  return span.value === null && question.values.length > 0;
+}
+
+/** @param {Editor} editor @param {Marking} marking @param {Span} span @param {Label} question */
+function answerRow(editor, marking, span, question) {
+  const show = () => {
+    marking.select(span.id);
+    editor.reveal(span.start);
+  };
+  const missing = needsValue(span, question) ? "needs a value" : question.numeric && "no number";
+  return el(
+    "div",
+    "answer",
+    button(
+      "quote",
+      show,
+      el("q", "", marking.sheet.text.quote(span)),
+      span.value === null ? missing && el("b", "missing", missing) : el("b", "", span.value),
+    ),
+    named(
+      "Delete this answer",
+      button("icon", () => marking.remove(span.id), "×"),
+    ),
+  );
+}
