@@ -83,6 +83,7 @@ class EditorDriver:
         self.menu.get_by_role("button", name=choice, exact=True).click()
 
     def answer(self, question, phrase, value=None, occurrence=0):
+        """`value` is one of the question's allowed values. A number is read from the phrase."""
         self.choose(question)
         self.drag_over(phrase, occurrence)
         # Words that are the value itself need no choice.

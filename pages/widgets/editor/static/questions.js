@@ -21,7 +21,7 @@ export function questionCards(editor, marking) {
       () => editor.choose(question),
       keycap(keys.get(question.id)),
       el("span", "", question.title),
-      settled && named("Settled", el("span", "tick", "✓")),
+      settled && el("span", "tick", "✓"),
     );
     const noAnswer = button(
       "choice",
@@ -38,7 +38,7 @@ export function questionCards(editor, marking) {
       ...answers.map((span) => answerRow(editor, marking, span, question)),
       !answers.length && (active || none) && pressed(none, noAnswer),
     );
-    card.ariaLabel = question.title;
+    heading.ariaLabel = question.title;
     return coloured(question.colour, card);
   });
 }
