@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from annotations.errors import UserError
-from kbert_core.cli import app, data, vocab
+from kbert_core.cli import app, data, training, vocab
 
 
 class _Commands(click.Group):
@@ -33,4 +33,6 @@ def main() -> None:
 
 
 for command in (app.serve, data.import_, vocab.vocab, vocab.tokenize):
+    main.add_command(command)
+for command in (app.demo, training.train, training.pretrain, training.resume):
     main.add_command(command)

@@ -22,3 +22,20 @@ def serve(folder: Path, port: int | None, no_browser: bool) -> None:
     from annotations.store.project import Project
 
     launcher.serve(Project.open(folder, create=True).folder, port=port, open_browser=not no_browser)
+
+
+@click.command()
+@click.argument(
+    "folder", metavar="[PROJECT]", required=False, type=click.Path(file_okay=False, path_type=Path)
+)
+@port_option
+@browser_option
+def demo(folder: Path | None, port: int | None, no_browser: bool) -> None:
+    """Make a project of synthetic transplant biopsy reports, and open it. Your work on it is kept."""
+    from platformdirs import user_data_path
+
+    from annotations.demo import open_demo
+
+    project = open_demo(folder or user_data_path("kbert-studio") / "demo")
+    click.echo(f"The demo project is in {project.folder}", err=True)
+    launcher.serve(project.folder, port=port, open_browser=not no_browser)

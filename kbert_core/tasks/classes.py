@@ -1,0 +1,199 @@
+"""Classes and codes. A report is encoded in chunks, and a head reads all of them together."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from annotations.records import Annotation, Span
+from kbert_core.engine.loop import Stage
+from kbert_core.tasks.base import Parts, TaskModel
+from kbert_core.tasks.class_choice import (
+    SCORES_KEPT,
+    choose_classes,
+    class_thresholds,
+    count_classes,
+    is_multi_label,
+)
+from kbert_core.tasks.class_heads import LabelAttention, summary_head
+from kbert_core.tasks.cues import find_cues, phrases
+from kbert_core.tasks.options import Options
+from kbert_core.tasks.passages import Passage, numbered, stretches
+
+CHUNK = 128
+# Reports that are read to find where attention should start.
+SEEDING_TOKENS = 300_000
+EVIDENCE_TOKENS = 3
+FROZEN_EPOCHS = 100
+
+
+@dataclass
+class Document:
+    passage: Passage
+    chunks: list[range]
+    size: int
+    targets: list[int] = field(default_factory=list)
+    # A frozen encoder need read it only once.
+    summary: Tensor | None = None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    probabilities: dict[str, float]
+    evidence: dict[str, Span]
+
+
+class ClassModel(TaskModel[Document, Verdict]):
+    epoch_budget = 150
+
+    def __init__(self, parts: Parts, settings: dict[str, Any]) -> None:
+        super().__init__(parts, settings)
+        self.names: list[str] = list(settings["classes"])
+        self.numbers = {name: n for n, name in enumerate(self.names)}
+        self.thresholds = class_thresholds(parts.task)
+        self.frozen = settings["method"].startswith("frozen")
+        shape = (parts.encoder.width, len(self.names))
+        self.head = (
+            LabelAttention(*shape)
+            if settings["method"] == "attention"
+            else summary_head(settings["method"], *shape)
+        )
+
+    @classmethod
+    def create(cls, parts: Parts, train: Sequence[Passage], options: Options, checkpoint: Path) -> Self:
+        method = options.method or "attention"
+        settings = {
+            "method": method,
+            "classes": count_classes([passage.report for passage in train], parts.task),
+            "window": parts.window(options, CHUNK) if method == "attention" else parts.window(options),
+        }
+        return cls(parts, settings)
+
+    def stages(
+        self, train: Sequence[Passage], options: Options, score: Callable[[], float]
+    ) -> Iterator[Stage[Any]]:
+        if isinstance(self.head, LabelAttention):
+            self._seed_attention(self.head, train)
+        if self.frozen:
+            options = replace(
+                options,
+                epochs=options.epochs or FROZEN_EPOCHS,
+                tokens_per_step=options.tokens_per_step or 8192,
+            )
+        return super().stages(train, options, score)
+
+    def rates(self, encoder_rate: float) -> dict[nn.Parameter, float]:
+        rates = super().rates(encoder_rate)
+        return {weight: rates[weight] for weight in self.head.parameters()} if self.frozen else rates
+
+    def examples(self, passage: Passage, gold: Annotation | None) -> list[Document]:
+        targets = [self.numbers[name] for name in gold.classes if name in self.numbers] if gold else []
+        if gold and not targets and not is_multi_label(self.task):
+            return []
+        window = self.settings["window"]
+        room = self.parts.room(window)
+        chunks = [stretch.tokens for stretch in stretches(len(passage.ids), room)]
+        return (
+            [Document(passage, chunks, len(passage.ids) + len(chunks) * (window - room), targets)]
+            if chunks
+            else []
+        )
+
+    def loss(self, examples: Sequence[Document]) -> Tensor:
+        logits = torch.stack([logits for logits, _ in self._judge(examples)])
+        counts = self.tensor(list(self.settings["classes"].values()), torch.float)
+        if not is_multi_label(self.task):
+            # Without weights, never naming a rare class costs almost nothing.
+            weights = counts.rsqrt() * counts.sum() / counts.sqrt().sum()
+            return F.cross_entropy(
+                logits, self.tensor([e.targets[0] for e in examples]), weights, reduction="sum"
+            )
+        targets = torch.zeros_like(logits)
+        for row, example in zip(targets, examples, strict=True):
+            row[example.targets] = 1
+        return F.binary_cross_entropy_with_logits(logits, targets, reduction="sum")
+
+    def read(self, examples: Sequence[Document]) -> list[Verdict]:
+        verdicts = []
+        for example, (logits, attention) in zip(examples, self._judge(examples), strict=True):
+            odds = logits.sigmoid() if is_multi_label(self.task) else logits.softmax(-1)
+            likely = odds.topk(max(min(SCORES_KEPT, len(odds)), int((odds >= min(self.thresholds)).sum())))
+            probabilities = dict(
+                zip((self.names[n] for n in likely.indices.tolist()), likely.values.tolist(), strict=True)
+            )
+            peaks = attention[:, likely.indices].argmax(0).tolist() if attention is not None else []
+            evidence = {
+                name: example.passage.span(name, _around(example.passage, peak), probabilities[name])
+                for name, peak in zip(probabilities, peaks, strict=False)
+            }
+            verdicts.append(Verdict(probabilities, evidence))
+        return verdicts
+
+    def decode(self, passage: Passage, outputs: Sequence[Verdict]) -> Annotation:
+        verdict = outputs[0] if outputs else Verdict({}, {})
+        annotation = choose_classes(self.task, verdict.probabilities, self.threshold)
+        annotation.spans = [verdict.evidence[name] for name in annotation.classes if name in verdict.evidence]
+        return numbered(annotation)
+
+    def _judge(self, examples: Sequence[Document]) -> list[tuple[Tensor, Tensor | None]]:
+        """For each report, its (classes,) logits and any (tokens, classes) attention."""
+        if isinstance(self.head, LabelAttention):
+            return [self.head(tokens) for tokens, _ in self._encode(examples)]
+        if not self.frozen:
+            return [(self.head(firsts.mean(0)), None) for _, firsts in self._encode(examples)]
+        if unread := [example for example in examples if example.summary is None]:
+            self.encoder.eval()
+            for example, (_, firsts) in zip(unread, self._encode(unread), strict=True):
+                example.summary = firsts.mean(0)
+        return [(self.head(example.summary), None) for example in examples]
+
+    def _encode(self, examples: Sequence[Document]) -> list[tuple[Tensor, Tensor]]:
+        """For each report, the states of its own tokens and of each chunk's [CLS]."""
+        chunks = [(example, chunk) for example in examples for chunk in example.chunks]
+        frames = [self.parts.frame(example.passage, chunk) for example, chunk in chunks]
+        encoded = self.encoder(frames)
+        rows = [
+            start + frame.start + n
+            for start, frame, (_, chunk) in zip(encoded.pack.starts, frames, chunks, strict=True)
+            for n in range(len(chunk))
+        ]
+        tokens = encoded.states.index_select(0, self.tensor(rows)).split(
+            [len(e.passage.ids) for e in examples]
+        )
+        firsts = encoded.states[encoded.pack.starts].split([len(example.chunks) for example in examples])
+        return list(zip(tokens, firsts, strict=True))
+
+    def _seed_attention(self, head: LabelAttention, train: Sequence[Passage]) -> None:
+        """Point each class at the encoder's states where its cues occur in its own reports."""
+        documents = [
+            e for passage in train for e in self.examples(passage, passage.report.gold(self.task.name))
+        ]
+        cues = find_cues([e.passage.ids for e in documents], [e.targets for e in documents])
+        sums = torch.zeros_like(head.queries.data)
+        weights = sums.new_zeros(len(sums))
+
+        def add(examples: Sequence[Document]) -> list[Tensor]:
+            states = [tokens for tokens, _ in self._encode(examples)]
+            for example, tokens in zip(examples, states, strict=True):
+                for position, phrase in phrases(example.passage.ids):
+                    for label, weight in cues.get(phrase, {}).items():
+                        if label in example.targets:
+                            sums[label] += weight * tokens[position]
+                            weights[label] += weight
+            return [tokens.mean(0) for tokens in states]
+
+        every = max(sum(document.size for document in documents) // SEEDING_TOKENS, 1)
+        self.eval()
+        centre = torch.stack(self.in_batches(add, documents[::every])).mean(0)
+        shares = self.tensor(list(self.settings["classes"].values()), torch.float) / (len(documents) + 1)
+        head.start_from(sums - weights[:, None] * centre, centre, shares)
+
+
+def _around(passage: Passage, token: int) -> range:
+    """The token and its neighbours, out to whole words."""
+    start, stop = max(token - EVIDENCE_TOKENS, 0), min(token + EVIDENCE_TOKENS, len(passage.ids))
+    return passage.whole_words(range(start, stop))
