@@ -12,7 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from annotations.errors import UserError
-from kbert_core.vocab.chunks import Chunks, Flags, Ints, Splits, encode_chunks, number, running_total
+from kbert_core.vocab.chunks import (
+    Chunks,
+    Flags,
+    Ints,
+    Splits,
+    distinct,
+    encode_chunks,
+    number,
+    running_total,
+)
 from kbert_core.vocab.pool import Pool
 from kbert_core.vocab.tokenizer import CONTINUATION, POOL_FILE, TextTokenizer, Tokens
 
@@ -65,6 +74,15 @@ class SplitWords:
     spellings: list[str]
 
 
+def _shared_pairs(starts: Ints, sizes: Ints) -> NDArray[np.object_]:
+    """(start, end) tuples, one object per distinct pair. Making millions would cost more than tokenizing."""
+    width = int(sizes.max(initial=0)) + 1
+    keys = starts * width + sizes
+    kinds = distinct(keys)
+    pairs = ((key // width, key // width + key % width) for key in kinds.tolist())
+    return np.fromiter(pairs, object)[np.searchsorted(kinds, keys)]
+
+
 class KTokeniser(TextTokenizer):
     """Its `backend` is the union vocabulary, which is what plain transformers loads from its folder."""
 
@@ -77,12 +95,11 @@ class KTokeniser(TextTokenizer):
         chunks = Chunks(texts)
         split = self.split(chunks)
         shift = np.repeat(chunks.text_positions[:-1], split.sizes)
-        starts, ends = split.starts - shift, split.ends - shift
-        rows = [slice(*bounds) for bounds in pairwise(split.bounds.tolist())]
-        return [
-            Tokens(split.ids[row].tolist(), list(zip(starts[row].tolist(), ends[row].tolist(), strict=True)))
-            for row in rows
-        ]
+        ids, offsets = (
+            self._id_objects[split.ids],
+            _shared_pairs(split.starts - shift, split.ends - split.starts),
+        )
+        return [Tokens(ids[a:b].tolist(), offsets[a:b].tolist()) for a, b in pairwise(split.bounds.tolist())]
 
     def split(self, chunks: Chunks) -> Splits:
         return self.propose(chunks).settle(self.threshold)
@@ -114,8 +131,10 @@ class KTokeniser(TextTokenizer):
     def _optimise_words(self, base: Splits, chunks: list[str]) -> Splits:
         """Each chunk with its words' winning splits. The contest is held once per distinct word."""
         words = self.split_words(base, chunks)
-        distinct, numbered = number(words.spellings)
-        winning = self.pool.contest(distinct).winning_splits()
+        spellings, numbered = number(words.spellings)
+        _, firsts = np.unique(numbered, return_index=True)
+        known = words.every.take(words.rows[firsts], -words.starts[firsts])
+        winning = self.pool.contest(spellings, known).winning_splits()
         size = len(words.every.sizes)
         rows, shifts = np.arange(size), np.zeros(size, np.int64)
         rows[words.rows], shifts[words.rows] = size + numbered, words.starts
@@ -123,6 +142,10 @@ class KTokeniser(TextTokenizer):
 
     def with_threshold(self, threshold: float | None) -> "KTokeniser":
         return KTokeniser(self.pool, self.config, threshold)
+
+    @cached_property
+    def _id_objects(self) -> NDArray[np.object_]:
+        return np.arange(self.size).astype(object)
 
     @cached_property
     def _continues(self) -> Flags:

@@ -68,11 +68,15 @@ class Pool:
     def _counts(self) -> Ints:
         return integers(self.counts)
 
-    def contest(self, words: Sequence[str]) -> Contest:
-        """The smallest entropy wins, and a tie goes to the earlier member."""
+    def contest(self, words: Sequence[str], base: Splits | None = None) -> Contest:
+        """The smallest entropy wins, and a tie goes to the earlier member. Give `base` if at hand."""
         spaced = [f" {word}" for word in words]
-        splits = [encode_chunks(backend, spaced) for backend in self.backends]
-        splits = [Splits(split.ids, split.starts - 1, split.ends - 1, split.bounds) for split in splits]
+
+        def split_by(backend: Tokenizer) -> Splits:
+            split = encode_chunks(backend, spaced)
+            return Splits(split.ids, split.starts - 1, split.ends - 1, split.bounds)
+
+        splits = [base or split_by(self.backends[0]), *map(split_by, self.backends[1:])]
         frequencies = np.stack([split.sum_rows(self._counts[split.ids]) for split in splits])
         shares = (frequencies + 1) / self.total
         entropies = -shares * np.log2(shares)
