@@ -84,14 +84,18 @@ def _definition(record: Task | Label) -> str:
     return json.dumps({key: value for key, value in to_json(record).items() if key not in own_columns})
 
 
-def _tidied(task: Task) -> Task:
-    if not task.name.strip():
-        raise UserError("A task needs a name.")
+def check_patterns(task: Task) -> None:
     for pattern in task.hidden_patterns:
         try:
             re.compile(pattern)
         except re.error as error:
             raise UserError(f"The pattern {pattern!r} is not a regular expression: {error.msg}.") from None
+
+
+def _tidied(task: Task) -> Task:
+    if not task.name.strip():
+        raise UserError("A task needs a name.")
+    check_patterns(task)
     return replace(
         task,
         name=task.name.strip(),

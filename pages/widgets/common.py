@@ -37,22 +37,24 @@ def choose_task(project: Project) -> Task:
     tasks = [task for task in list_tasks(project) if task.labels]
     if not tasks:
         empty_state("Say what you want to learn from each report.", "tasks", "Write your questions")
-    return tasks[0] if len(tasks) == 1 else _task_menu(tasks)
+    return task_menu(tasks)
 
 
 def remember_task(task: Task) -> None:
     st.session_state["task_id"] = task.id
 
 
-def _task_menu(tasks: Sequence[Task]) -> Task:
-    by_id = {task.id: task for task in tasks}
-    remembered = st.session_state.get("task_id")
-    chosen = st.sidebar.selectbox(
-        "Task",
-        list(by_id),
-        index=list(by_id).index(remembered) if remembered in by_id else 0,
-        format_func=lambda task_id: by_id[task_id].name,
-        key="task_menu",
-    )
-    remember_task(by_id[chosen])
-    return by_id[chosen]
+def task_menu(tasks: Sequence[Task]) -> Task:
+    """In the sidebar, if there is a choice."""
+    state, by_id = st.session_state, {task.id: task for task in tasks}
+    chosen = by_id.get(state.get("task_id"), tasks[0])
+    if len(tasks) > 1:
+        state["task_menu"] = chosen.id
+        st.sidebar.selectbox(
+            "Task",
+            list(by_id),
+            format_func=lambda task_id: by_id[task_id].name,
+            key="task_menu",
+            on_change=lambda: state.update(task_id=state["task_menu"]),
+        )
+    return chosen
