@@ -1,16 +1,13 @@
 """What is checked in every file: that each report has text, and each span covers the words it quotes."""
 
 import re
-from dataclasses import replace
 
-from annotations.formats.batch import Batch, Note, Row
+from annotations.formats.batch import Batch, Note, Row, made_up_id
+from annotations.formats.offsets import place
 from annotations.limits import MAX_REPORT_CHARACTERS, MAX_SPANS_PER_REPORT
 from annotations.records import Annotation, Span
 
-# How far a quote may lie from its stated offset, beyond what other ways of counting explain.
-NEARBY_CHARACTERS = 20
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
-_COUNTED_DIFFERENTLY = re.compile("\r\n|[\U00010000-\U0010ffff]")
 
 
 def check(batch: Batch) -> None:
@@ -28,6 +25,8 @@ def check(batch: Batch) -> None:
         elif sum(len(annotation.spans) for annotation in report.annotations) > MAX_SPANS_PER_REPORT:
             batch.reject(row, f"It has more than {MAX_SPANS_PER_REPORT:,} spans.")
         else:
+            if not report.id:
+                report.id, row.anonymous = made_up_id(report.text, report.group, *report.meta.values()), True
             for annotation in report.annotations:
                 _check_annotation(batch, row, report.text, annotation)
 
@@ -35,8 +34,12 @@ def check(batch: Batch) -> None:
 def _check_annotation(batch: Batch, row: Row, text: str, annotation: Annotation) -> None:
     stated = {span.label for span in annotation.spans}
     kept: dict[object, Span] = {}
+    placeable = 0
     for span in annotation.spans:
         placed = place(span, text)
+        if not span.label.strip():
+            batch.set_aside.append(Note(row.where, f"The span at {span.start} has no label."))
+            continue
         if placed is None:
             batch.set_aside.append(
                 Note(row.where, f"The span at {span.start} does not match the report's text.")
@@ -47,8 +50,17 @@ def _check_annotation(batch: Batch, row: Row, text: str, annotation: Annotation)
                 f"The span at {span.start}-{span.end} moved to {placed.start}-{placed.end} to fit its words."
             )
             batch.repaired.append(Note(row.where, moved))
-        kept.setdefault((span.id, span.label, placed.start, placed.end, span.value), placed)
+        placeable += 1
+        kept.setdefault(
+            (span.id, span.label, placed.start, placed.end, *placed.fragments, span.value), placed
+        )
+    if stated and not kept and not annotation.no_answer and annotation.status == "done":
+        # Done and empty would teach a model that there is nothing to find.
+        annotation.status = "draft"
+    if repeated := placeable - len(kept):
+        batch.repaired.append(Note(row.where, f"{repeated} of its spans came twice, and were kept once."))
     annotation.spans = list(kept.values())
+    annotation.classes = list(dict.fromkeys(name.strip() for name in annotation.classes if name.strip()))
     # A question whose answer was set aside is unread. It must not turn into "no answer".
     annotation.no_answer = [name for name in dict.fromkeys(annotation.no_answer) if name not in stated]
     name_spans(annotation.spans)
@@ -68,49 +80,3 @@ def name_spans(spans: list[Span]) -> None:
         if span.id in seen:
             span.id = next(fresh)
         seen.add(span.id)
-
-
-def place(span: Span, text: str) -> Span | None:
-    """The span where its quote really is, without edge spaces. None unless there is one clear reading."""
-    if span.fragments:
-        whole = replace(span, start=min(span.fragments)[0], end=max(end for _, end in span.fragments))
-        inside = all(0 <= start < end <= len(text) for start, end in span.fragments)
-        matches = span.text in ("", whole.read(text), text[whole.start : whole.end])
-        return replace(whole, text=whole.read(text)) if inside and matches else None
-    found: tuple[int, int] | None = (span.start, span.end)
-    if not 0 <= span.start < span.end <= len(text) or span.text not in ("", text[span.start : span.end]):
-        found = _locate(span, text)
-    if found is None or not (covered := text[found[0] : found[1]]).strip():
-        return None
-    start = found[0] + len(covered) - len(covered.lstrip())
-    return replace(span, start=start, end=start + len(covered.strip()), text=covered.strip())
-
-
-def _locate(span: Span, text: str) -> tuple[int, int] | None:
-    words = span.text.split()
-    if not words or span.start < 0:
-        return None
-    quote = re.compile(r"\s+".join(map(re.escape, words)))
-    starts = _other_countings(text, span.start + len(span.text) - len(span.text.lstrip()))
-    if exact := {match.span() for start in starts if (match := quote.match(text, start))}:
-        return exact.pop() if len(exact) == 1 else None
-    low, high = max(min(starts) - NEARBY_CHARACTERS, 0), max(starts) + NEARBY_CHARACTERS
-    near = sorted(
-        (abs(match.start() - span.start), match.span())
-        for start in range(low, min(high + 1, len(text)))
-        if (match := quote.match(text, start))
-    )
-    return near[0][1] if len(near) == 1 or (near and 2 * near[0][0] < near[1][0]) else None
-
-
-def _other_countings(text: str, offset: int) -> set[int]:
-    """Where `offset` falls as it stands, and if its maker counted CRLF as one, an emoji as two, or both."""
-    positions = set()
-    for per_crlf, per_emoji in ((0, 0), (1, 0), (0, -1), (1, -1)):
-        position = offset
-        for match in _COUNTED_DIFFERENTLY.finditer(text):
-            if match.start() >= position:
-                break
-            position += per_crlf if match[0] == "\r\n" else per_emoji
-        positions.add(position)
-    return positions

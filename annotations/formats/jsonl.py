@@ -1,57 +1,48 @@
 """Our own format: one report on each line, and the task definitions in a file beside it."""
 
 import json
-from collections.abc import Iterable, Sequence
-from pathlib import Path
-from typing import BinaryIO
-
-from pydantic import TypeAdapter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import fields
+from pathlib import PurePath
+from typing import BinaryIO, TypeVar
 
 from annotations.files import InputFile
-from annotations.formats.batch import Batch, ReadOptions, Row, made_up_id
-from annotations.formats.parsing import parse_json, validate
+from annotations.formats.batch import Batch, ReadOptions, Row
+from annotations.formats.columns import split_named
+from annotations.formats.parsing import json_records, validate, without_nulls, write_lines
 from annotations.records import Report, Task, to_json
 
-_REPORT = TypeAdapter(Report)
-_TASKS = TypeAdapter(list[Task])
+KEYS = frozenset(member.name for member in fields(Report))
+TASKS_SUFFIX = ".tasks.json"
+
+AnyPath = TypeVar("AnyPath", bound=PurePath)
 
 
-def read(file: InputFile, options: ReadOptions) -> Batch:
-    batch = Batch(name=file.name)
-    # Not `splitlines`, which also cuts at separators that JSON allows inside a string.
-    for number, line in enumerate(file.text().split("\n"), 1):
-        if not line.strip():
-            continue
-        where = f"Line {number} of {file.name}"
-        data = parse_json(line, where)
-        if isinstance(data, dict):
-            data = {key: value for key, value in data.items() if value is not None}
-            for key, column in (
-                ("id", options.id_column),
-                ("text", options.text_column),
-                ("group", options.group_column),
-            ):
-                if column in data:
-                    data[key] = data[column]
-                if type(data.get(key)) is int:
-                    data[key] = str(data[key])
-            data["id"] = data.get("id") or made_up_id(data.get("text"), data.get("group"))
-        batch.rows.append(Row(where=f"line {number}", report=validate(_REPORT, data, where)))
-    return batch
+def read(file: InputFile, options: ReadOptions, batch: Batch) -> Iterator[Row]:
+    batch.ids_are_given = True
+    for where, record in json_records(file):
+        data = {"id": ""} | without_nulls(record)
+        for key, column in (("id", options.id_column), ("text", options.text_column)):
+            if column in data:
+                data[key] = data.pop(column)
+        if "split" in data:
+            data["split"] = split_named(data["split"], file.name, where)
+        report = validate(Report, data, file, where)
+        report.meta |= {key: value for key, value in data.items() if key not in KEYS}
+        yield Row(where=where, report=report)
 
 
 def write(reports: Iterable[Report], stream: BinaryIO) -> None:
-    for report in reports:
-        stream.write(json.dumps(to_json(report), ensure_ascii=False).encode() + b"\n")
+    write_lines(map(to_json, reports), stream)
 
 
-def tasks_path(path: Path) -> Path:
+def tasks_path(path: AnyPath) -> AnyPath:
     """Where the definitions for `reports.jsonl` or `reports.jsonl.gz` are: `reports.tasks.json`."""
-    return path.with_name(Path(path.name.removesuffix(".gz")).stem + ".tasks.json")
+    return path.with_name(PurePath(path.name.removesuffix(".gz")).stem + TASKS_SUFFIX)
 
 
 def read_tasks(file: InputFile) -> list[Task]:
-    return validate(_TASKS, parse_json(file.text(), file.name), file.name)
+    return [validate(Task, record, file, where) for where, record in json_records(file)]
 
 
 def write_tasks(tasks: Sequence[Task], stream: BinaryIO) -> None:

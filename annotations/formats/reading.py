@@ -1,68 +1,178 @@
-"""From a file of any supported format to checked records."""
+"""From files, folders and archives of any supported format to checked records."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from annotations.archives import Collection, collect
 from annotations.errors import UserError
 from annotations.files import InputFile
-from annotations.formats import jsonl, spreadsheet, squad
-from annotations.formats.batch import Batch, ReadOptions
+from annotations.formats import (
+    bioc,
+    conll,
+    docbin,
+    doccano,
+    documents,
+    jsonl,
+    label_studio,
+    prodigy,
+    pubtator,
+    spreadsheet,
+    squad,
+)
+from annotations.formats.batch import Batch, Note, ReadOptions, Row
 from annotations.formats.checking import check
-from annotations.formats.table import WORKBOOK_SUFFIXES
+from annotations.formats.columns import apply_columns
+from annotations.formats.recognising import KNOWN_SUFFIXES, recognise
 
-READERS: dict[str, Callable[[InputFile, ReadOptions], Batch]] = {
-    "csv": spreadsheet.read,
-    "xlsx": spreadsheet.read,
+Source = str | Path | InputFile
+
+READERS: dict[str, Callable[[InputFile, ReadOptions, Batch], Iterator[Row]]] = {
+    **dict.fromkeys(("csv", "xlsx", "parquet", "json"), spreadsheet.read),
     "jsonl": jsonl.read,
     "squad": squad.read,
+    "label-studio": label_studio.read,
+    "doccano": doccano.read,
+    "prodigy": prodigy.read,
+    "conll": conll.read,
+    "pubtator": pubtator.read,
+    "bioc": bioc.read,
+    "docbin": docbin.read,
 }
-FORMAT_BY_SUFFIX = {
-    **dict.fromkeys((".csv", ".tsv", ".txt"), "csv"),
-    **dict.fromkeys(WORKBOOK_SUFFIXES, "xlsx"),
-    **dict.fromkeys((".jsonl", ".ndjson"), "jsonl"),
-    ".json": "squad",
-}
+FORMATS = (*READERS, *documents.DOCUMENT_FORMATS)
+_ALIASES = {"tsv": "csv", "txt": "text", "labelstudio": "label-studio", "spacy": "docbin", "squad2": "squad"}
+# A long file comes in parts of about this size, which bounds the memory that an import takes.
+PART_CHARACTERS = 20_000_000
+PART_ROWS = 20_000
 
 
-def format_of(file: InputFile, options: ReadOptions) -> str:
-    chosen = options.format or FORMAT_BY_SUFFIX.get(file.suffix)
-    if chosen not in READERS:
-        raise UserError(f"{file.name} is not in a format that can be read: {', '.join(READERS)}.")
-    return chosen
+def format_named(name: str) -> str:
+    key = name.lower().replace("_", "-")
+    return _ALIASES.get(key, key)
+
+
+def read_parts(sources: Iterable[Source], options: ReadOptions) -> Iterator[Batch]:
+    """Each file's rows, a part at a time. Files that are one report each come together."""
+    if options.format:
+        options = replace(options, format=format_named(options.format))
+        if options.format not in FORMATS:
+            raise UserError(f"There is no format named {options.format!r}. There are: {', '.join(FORMATS)}.")
+    for collection in collect(_with_companions(list(sources))):
+        found = False
+        first_problem = ""
+        for part in _read_collection(collection, options):
+            found = found or bool(part.reports)
+            if part.set_aside and not first_problem:
+                first_problem = f" In {part.set_aside[0].where}: {part.set_aside[0].reason}"
+            yield part
+        if not found:
+            raise UserError(f"{collection.name or collection.files[0].name} holds no reports.{first_problem}")
+
+
+def read_paths(sources: Iterable[Source], options: ReadOptions) -> list[Batch]:
+    return list(read_parts(sources, options))
+
+
+def read_batch(sources: Iterable[Source], options: ReadOptions) -> Batch:
+    """Everything as one batch, with the columns of all its tables, for a model to read."""
+    parts = read_paths(sources, options)
+    whole = replace(parts[0], rows=[], repaired=[], set_aside=[], left_out=Counter())
+    tables = all(part.columns for part in parts if part.rows)
+    whole.columns = list(dict.fromkeys(name for part in parts for name in part.columns)) if tables else []
+    for part in parts:
+        for row in part.rows:
+            cells = dict(zip(part.columns, row.cells, strict=True))
+            whole.rows.append(replace(row, cells=[cells.get(name, "") for name in whole.columns]))
+        whole.repaired += part.repaired
+        whole.set_aside += part.set_aside
+        whole.left_out += part.left_out
+    return whole
 
 
 def read_file(file: InputFile, options: ReadOptions) -> Batch:
-    batch = READERS[format_of(file, options)](file, options)
-    check(batch)
-    if not batch.reports:
-        why = f" In {batch.set_aside[0].where}: {batch.set_aside[0].reason}" if batch.set_aside else ""
-        raise UserError(f"{file.name} holds no reports.{why}")
-    return batch
+    return read_batch([file], options)
 
 
-def read_paths(paths: Iterable[str | Path], options: ReadOptions) -> list[Batch]:
-    """Read files, and the files in folders. A JSONL file brings the task definitions beside it."""
-    batches = []
-    for path in (file for given in paths for file in _files_in(Path(given))):
-        file = InputFile.open(path)
-        batch = read_file(file, options)
-        if format_of(file, options) == "jsonl" and jsonl.tasks_path(path).exists():
-            batch.tasks = jsonl.read_tasks(InputFile.open(jsonl.tasks_path(path)))
-        batches.append(batch)
-    return batches
+def _with_companions(sources: Sequence[Source]) -> Iterator[Source]:
+    """A brat file brings its other half, and a JSONL file its task definitions."""
+    seen = {Path(source) for source in sources if not isinstance(source, InputFile)}
+    for source in sources:
+        yield source
+        if isinstance(source, InputFile) or not (path := Path(source)).is_file():
+            continue
+        other_half = {".txt": ".ann", ".ann": ".txt"}.get(path.suffix)
+        companion = path.with_suffix(other_half) if other_half else jsonl.tasks_path(path)
+        if (other_half or ".jsonl" in path.suffixes) and companion not in seen and companion.is_file():
+            seen.add(companion)
+            yield companion
 
 
-def _files_in(path: Path) -> Iterator[Path]:
-    if not path.is_dir():
-        yield path
-        return
-    files = [
-        file
-        for file in sorted(path.rglob("*"))
-        if Path(file.name.lower().removesuffix(".gz")).suffix in FORMAT_BY_SUFFIX.keys() - {".txt"}
-        and not file.name.startswith((".", "~$"))
-        and not file.name.endswith(".tasks.json")
-    ]
-    if not files:
-        raise UserError(f"{path} holds no CSV, Excel, SQuAD or JSONL file.")
-    yield from files
+def _read_collection(collection: Collection, options: ReadOptions) -> Iterator[Batch]:
+    files = [replace(file, encoding=options.encoding) for file in collection.files]
+    marks = {file.path.with_suffix(""): file for file in files if file.suffix == ".ann"}
+    definitions = {file.path: file for file in files if file.name.endswith(jsonl.TASKS_SUFFIX)}
+    if not collection.name and len(marks) < sum(file.suffix == ".ann" for file in files):
+        raise UserError("Two of the .ann files have the same name. Import their folders instead.")
+    loose = Batch(name=collection.name, format="brat" if marks else "text", options=options)
+    single_reports: list[tuple[InputFile, str]] = []
+    for file in files:
+        if file.suffix in (".ann", ".conf") or file.path in definitions:
+            continue
+        kind = "brat" if file.suffix == ".txt" and file.path.with_suffix("") in marks else None
+        kind = kind or _format_of(file, options, collection, loose)
+        if kind in documents.DOCUMENT_FORMATS:
+            single_reports.append((file, kind))
+        elif kind:
+            name = f"{collection.name}/{file.name}" if collection.name else file.name
+            batch = Batch(name=name, format=kind, options=options)
+            if kind == "jsonl" and (beside := definitions.get(jsonl.tasks_path(file.path))):
+                batch.tasks = jsonl.read_tasks(beside)
+            yield from _in_parts(
+                READERS[kind](file, options, batch), batch, must_hold_reports=not collection.name
+            )
+    for path in sorted(marks.keys() - {file.path.with_suffix("") for file, _ in single_reports}):
+        loose.set_aside.append(Note(marks[path].name, "There is no .txt file of the same name."))
+    if single_reports or loose.set_aside:
+        loose.name = loose.name or (
+            files[0].name if len(single_reports) < 2 else f"{len(single_reports)} files"
+        )
+        yield from _in_parts(documents.read(single_reports, marks, loose), loose, must_hold_reports=False)
+
+
+def _format_of(file: InputFile, options: ReadOptions, collection: Collection, loose: Batch) -> str | None:
+    """None for a stray file in a folder or archive, which is set aside."""
+    if not collection.name:
+        return options.format or recognise(file, options)
+    if file.suffix not in KNOWN_SUFFIXES or file.path.stem.lower() in ("readme", "license", "licence"):
+        loose.set_aside.append(Note(file.name, "By its name, it holds no reports that can be read."))
+        return None
+    try:
+        return options.format or recognise(file, options)
+    except UserError as error:
+        if file.suffix not in (".txt", ".xml"):
+            raise
+        loose.set_aside.append(Note(file.name, str(error)))
+        return None
+
+
+def _in_parts(rows: Iterator[Row], batch: Batch, *, must_hold_reports: bool) -> Iterator[Batch]:
+    def checked() -> Batch:
+        part = replace(batch)
+        batch.offset += len(part.rows)
+        batch.rows, batch.repaired, batch.set_aside, batch.left_out = [], [], [], Counter()
+        check(part)
+        return part
+
+    size = 0
+    for row in apply_columns(rows, batch):
+        if size > PART_CHARACTERS or len(batch.rows) == PART_ROWS:
+            yield checked()
+            size = 0
+        batch.rows.append(row)
+        size += len(row.report.text) if row.report else 0
+    last = checked()
+    if must_hold_reports and not last.offset and not last.reports:
+        why = f" In {last.set_aside[0].where}: {last.set_aside[0].reason}" if last.set_aside else ""
+        raise UserError(f"{batch.name} holds no reports.{why}")
+    yield last

@@ -1,16 +1,13 @@
 """SQuAD 1 and 2: paragraphs, each with its questions and their answers."""
 
-import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO
 
-from pydantic import TypeAdapter
-
 from annotations.files import InputFile
-from annotations.formats.batch import Batch, ReadOptions, Row, made_up_id
-from annotations.formats.parsing import parse_json, validate
+from annotations.formats.batch import Batch, ReadOptions, Row
+from annotations.formats.parsing import json_records, validate, write_list
 from annotations.records import Annotation, Label, Report, Span, Task
 
 TASK_NAME = "answers"
@@ -34,42 +31,65 @@ class _Question:
 class _Paragraph:
     context: str
     qas: list[_Question] = field(default_factory=list)
-    document_id: str | int | None = None
+    document_id: str | None = None
 
 
 @dataclass
 class _Article:
     paragraphs: list[_Paragraph]
-    title: str | int | None = None
+    title: str | None = None
 
 
 @dataclass
-class _Squad:
-    data: list[_Article]
+class _FlatAnswers:
+    text: list[str]
+    answer_start: list[int]
 
 
-_SQUAD = TypeAdapter(_Squad)
+@dataclass
+class _FlatQuestion:
+    """Hugging Face's form, with one question to a record."""
+
+    context: str
+    question: str
+    answers: _FlatAnswers | None = None
+    title: str | None = None
 
 
-def read(file: InputFile, options: ReadOptions) -> Batch:
-    squad = validate(_SQUAD, parse_json(file.text(), file.name), f"{file.name}, read as SQuAD,")
-    batch = Batch(name=file.name, ids_are_given=False)
-    for article in squad.data:
-        title = str(article.title or "")
+def read(file: InputFile, options: ReadOptions, batch: Batch) -> Iterator[Row]:
+    rows: list[Row] = []
+    for article in _articles(file):
+        title = article.title or ""
         several = len(article.paragraphs) > 1
         for number, paragraph in enumerate(article.paragraphs, 1):
             from_title = title and (f"{title}#{number}" if several else title)
             report = Report(
-                id=str(paragraph.document_id or from_title or made_up_id(paragraph.context)),
+                id=paragraph.document_id or from_title,
                 text=paragraph.context,
                 group=title if title and (several or paragraph.document_id) else None,
                 questions={TASK_NAME: list(dict.fromkeys(qa.question.strip() for qa in paragraph.qas))},
             )
             if (annotation := _annotation(paragraph)).settled:
                 report.annotations.append(annotation)
-            batch.rows.append(Row(where=f"paragraph {len(batch.rows) + 1}", report=report))
-    _share_questions(batch)
-    return batch
+            rows.append(Row(where=f"paragraph {len(rows) + 1}", report=report))
+    _share_questions([row.report for row in rows if row.report], batch)
+    yield from rows
+
+
+def _articles(file: InputFile) -> Iterator[_Article]:
+    flat: dict[str | None, dict[str, _Paragraph]] = {}
+    for where, record in json_records(file):
+        for entry in record["data"] if isinstance(record.get("data"), list) else [record]:
+            if not isinstance(entry, dict) or "question" not in entry:
+                yield validate(_Article, entry, file, "a SQuAD article")
+                continue
+            given = validate(_FlatQuestion, entry, file, where)
+            pairs = given.answers and zip(given.answers.text, given.answers.answer_start, strict=False)
+            paragraph = flat.setdefault(given.title, {}).setdefault(given.context, _Paragraph(given.context))
+            paragraph.qas.append(
+                _Question(given.question, [_Answer(*pair) for pair in pairs] if pairs else None)
+            )
+    yield from (_Article(list(paragraphs.values()), title) for title, paragraphs in flat.items())
 
 
 def _annotation(paragraph: _Paragraph) -> Annotation:
@@ -86,12 +106,12 @@ def _annotation(paragraph: _Paragraph) -> Annotation:
     return annotation
 
 
-def _share_questions(batch: Batch) -> None:
+def _share_questions(reports: list[Report], batch: Batch) -> None:
     """A question asked of most reports is the task's. Reports that ask exactly those need no list of their own."""
-    asked = Counter(question for report in batch.reports for question in report.questions[TASK_NAME])
-    labels = [Label(name=question, shared=2 * count > len(batch.rows)) for question, count in asked.items()]
+    asked = Counter(question for report in reports for question in report.questions[TASK_NAME])
+    labels = [Label(name=question, shared=2 * count > len(reports)) for question, count in asked.items()]
     shared = {label.name for label in labels if label.shared}
-    for report in batch.reports:
+    for report in reports:
         if set(report.questions[TASK_NAME]) in (shared, set()):
             report.questions.clear()
     if labels:
@@ -99,34 +119,29 @@ def _share_questions(batch: Batch) -> None:
 
 
 def write(reports: Iterable[Report], task: Task, stream: BinaryIO) -> None:
-    """The reports that are done. SQuAD has no place for values, authors, splits or unread questions."""
-    data = [
+    stream.write(b'{"version": "v2.0", "data": ')
+    articles = (
         {
             "title": report.group or report.id,
-            "paragraphs": [{"context": report.text, "qas": _qas(report, gold, task)} | _document_id(report)],
+            "paragraphs": [
+                {"context": report.text, "qas": _qas(report)}
+                | ({"document_id": report.id} if report.group else {})
+            ],
         }
         for report in reports
-        if (gold := report.gold(task.name))
-    ]
-    stream.write(json.dumps({"version": "v2.0", "data": data}, ensure_ascii=False).encode())
+    )
+    write_list(articles, stream)
+    stream.write(b"}")
 
 
-def _document_id(report: Report) -> dict[str, str]:
-    return {"document_id": report.id} if report.group else {}
-
-
-def _qas(report: Report, gold: Annotation, task: Task) -> list[dict[str, Any]]:
-    settled = gold.settled
+def _qas(report: Report) -> list[dict[str, Any]]:
+    gold = report.annotations[0]
     return [
         {
             "id": f"{report.id}:{number}",
             "question": question,
             "is_impossible": question in gold.no_answer,
-            "answers": [
-                {"text": report.text[span.start : span.end], "answer_start": span.start}
-                for span in gold.answers(question)
-            ],
+            "answers": [{"text": span.text, "answer_start": span.start} for span in gold.answers(question)],
         }
-        for number, question in enumerate(task.asked_of(report), 1)
-        if question in settled
+        for number, question in enumerate(dict.fromkeys([*(s.label for s in gold.spans), *gold.no_answer]), 1)
     ]

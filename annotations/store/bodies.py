@@ -79,6 +79,7 @@ def write_annotation(
     *,
     revision: int,
     operation: str | None = None,
+    import_id: int | None = None,
 ) -> None:
     """Replace its author's work on the report, and add that to the history.
 
@@ -93,20 +94,23 @@ def write_annotation(
         "settled": len(annotation.settled),
         "body": json.dumps(codec.encode(annotation)),
         "operation": operation,
+        "import_id": import_id,
     }
     db.conn.execute(
         "insert or replace into annotations values (:report, :task, :author, :status, :revision, :settled, :body)",
         row,
     )
     db.conn.execute(
-        """insert into history (operation, report, task, author, status, revision, body)
-        values (:operation, :report, :task, :author, :status, :revision, :body)""",
+        """insert into history (operation, import_id, report, task, author, status, revision, body)
+        values (:operation, :import_id, :report, :task, :author, :status, :revision, :body)""",
         row,
     )
 
 
-def write_suggestion(db: Database, codec: TaskCodec, report_key: int, annotation: Annotation) -> None:
+def write_suggestion(
+    db: Database, codec: TaskCodec, report_key: int, annotation: Annotation, *, import_id: int | None = None
+) -> None:
     db.conn.execute(
-        "insert or replace into suggestions values (?, ?, ?, ?)",
-        [report_key, codec.task.id, annotation.author, json.dumps(codec.encode(annotation))],
+        "insert or replace into suggestions values (?, ?, ?, ?, ?)",
+        [report_key, codec.task.id, annotation.author, json.dumps(codec.encode(annotation)), import_id],
     )

@@ -9,9 +9,11 @@ from typing import Any, Literal
 
 from sqlite_utils import Database
 
+from annotations.batching import in_parts
 from annotations.errors import UserError
 from annotations.records import Report, Split, Task
 from annotations.store.bodies import TaskCodec
+from annotations.store.identifying import read_identifying
 from annotations.store.project import Project
 from annotations.store.tasks import read_tasks
 
@@ -27,9 +29,12 @@ _PROGRESS = """coalesce((
 ), 'to do')"""
 
 _ANSWERED = """exists (
-    select 1 from latest_annotations a, json_each(a.body, '$.spans') span
-    where a.report = reports.key and a.task = :task and json_extract(span.value, '$.label') = :label
-    and (:value is null or json_extract(span.value, '$.value') = :value)
+    select 1 from latest_annotations a where a.report = reports.key and a.task = :task and (
+        :label in (select value from json_each(a.body, '$.classes')) or exists (
+            select 1 from json_each(a.body, '$.spans') span where json_extract(span.value, '$.label') = :label
+            and (:value is null or json_extract(span.value, '$.value') = :value)
+        )
+    )
 )"""
 
 
@@ -45,6 +50,8 @@ class ReportFilter:
     progress: Sequence[Progress] = ()
     label_id: int | None = None
     value: str | None = None
+    # Only reports whose text is the same, or nearly, as another's.
+    duplicates: bool = False
 
 
 EVERY_REPORT = ReportFilter()
@@ -52,9 +59,13 @@ EVERY_REPORT = ReportFilter()
 
 def find_keys(project: Project, where: ReportFilter = EVERY_REPORT) -> list[int]:
     """The store's keys of the matching reports, in the order of import."""
-    condition, parameters = _condition(where)
     with project.read() as db:
-        return sorted(key for (key,) in db.execute(f"select key from reports where {condition}", parameters))
+        return read_keys(db, where)
+
+
+def read_keys(db: Database, where: ReportFilter = EVERY_REPORT) -> list[int]:
+    condition, parameters = _condition(where)
+    return sorted(key for (key,) in db.execute(f"select key from reports where {condition}", parameters))
 
 
 def key_of(project: Project, report_id: str) -> int:
@@ -71,10 +82,15 @@ def get_reports(project: Project, keys: Sequence[int]) -> list[Report]:
 
 
 def iter_reports(project: Project, where: ReportFilter = EVERY_REPORT) -> Iterator[Report]:
-    keys = find_keys(project, where)
     with project.read() as db:
-        for start in range(0, len(keys), READ_CHUNK):
-            yield from read_reports(db, keys[start : start + READ_CHUNK]).values()
+        yield from (report for _, report in scan_reports(db, read_keys(db, where)))
+
+
+def scan_reports(
+    db: Database, keys: Sequence[int], *, identifying: bool = False
+) -> Iterator[tuple[int, Report]]:
+    for part in in_parts(keys, READ_CHUNK):
+        yield from read_reports(db, part, identifying=identifying).items()
 
 
 def count_by_split(project: Project) -> Counter[Split | None]:
@@ -94,6 +110,7 @@ def meta_values(project: Project, *, most: int) -> dict[str, list[str]]:
         rows = db.execute(
             """select cell.key, json_group_array(distinct cast(cell.value as text))
             from reports, json_each(meta) cell where cell.value is not null
+            and cell.key not in (select name from identifying_columns)
             group by 1 having count(distinct cell.value) <= ?""",
             [most],
         )
@@ -108,8 +125,8 @@ def progress_of(db: Database, task: Task, keys: Sequence[int]) -> dict[int, Prog
     return dict(rows.fetchall())
 
 
-def read_reports(db: Database, keys: Sequence[int]) -> dict[int, Report]:
-    """The reports by key, in the order given."""
+def read_reports(db: Database, keys: Sequence[int], *, identifying: bool = False) -> dict[int, Report]:
+    """The reports by key, in the order given. Their metadata lacks the identifying columns unless asked for."""
 
     def rows(select: str, key_column: str, order: str) -> Any:
         sql = f"{select} where {key_column} in (select value from json_each(?)) order by {order}"
@@ -122,6 +139,9 @@ def read_reports(db: Database, keys: Sequence[int]) -> dict[int, Report]:
             "select key, id, text, patient, split, meta from reports", "key", "key"
         )
     }
+    for name in () if identifying else read_identifying(db):
+        for report in found.values():
+            report.meta.pop(name, None)
     for key, task, label in rows("select report, task, label from own_questions", "report", "rowid"):
         codec = codecs[task]
         found[key].questions.setdefault(codec.task.name, []).append(codec.labels[label].name)
@@ -152,6 +172,8 @@ def _condition(where: ReportFilter) -> tuple[str, dict[str, Any]]:
     if where.splits:
         clauses.append("coalesce(split, '') in (select value from json_each(:splits))")
         parameters["splits"] = json.dumps([split or "" for split in where.splits])
+    if where.duplicates:
+        clauses.append("key in (select report from sketches where twin is not null)")
     if where.meta:
         clauses.append(
             "exists (select 1 from json_each(meta) m where m.key = :column and cast(m.value as text) = :cell)"

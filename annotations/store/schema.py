@@ -19,18 +19,65 @@ create index reports_by_split on reports (split);
 create index reports_by_patient on reports (patient, split);
 create index reports_by_digest on reports (digest, split, patient);
 
+-- Reports with nearly the same text share a twin, which is the key of the first of them.
+create table sketches (
+    report integer primary key references reports on delete cascade,
+    sketch blob not null,
+    twin integer
+);
+create index sketches_by_twin on sketches (twin) where twin is not null;
+
+create table imports (
+    id integer primary key autoincrement,
+    name text,
+    summary text,
+    tasks_after integer not null,
+    labels_after integer not null,
+    tasks text,
+    labels text,
+    at text not null default (strftime('%Y-%m-%dT%H:%M:%fZ'))
+);
+-- `before` is null for a report that the import added, and else holds the fields that it changed.
+create table imported (
+    import_id integer not null references imports on delete cascade,
+    report integer not null references reports on delete cascade,
+    before text,
+    primary key (report, import_id)
+) without rowid;
+create table replaced_suggestions (
+    replaced_by integer not null references imports on delete cascade,
+    report integer not null references reports on delete cascade,
+    task integer not null references tasks on delete cascade,
+    author text not null,
+    body text not null,
+    import_id integer
+);
+create index replaced_by_report on replaced_suggestions (report);
+
+create table identifying_columns (name text primary key);
+create table settings (name text primary key, value text not null);
+insert into settings values ('salt', hex(randomblob(16)));
+create table backups (
+    path text primary key,
+    last_report integer not null,
+    at text not null default (strftime('%Y-%m-%dT%H:%M:%fZ'))
+);
+
 create table sources (
     id integer primary key autoincrement,
+    import_id integer not null references imports on delete cascade,
     name text not null,
-    digest text not null unique,
+    digest text unique,
     columns text not null,
     text_column integer not null,
-    imported_at text not null
+    id_column text,
+    group_column text
 );
 create table source_rows (
     source integer not null references sources on delete cascade,
     position integer not null,
     report integer references reports on delete cascade,
+    patient text,
     cells text not null,
     primary key (source, position)
 );
@@ -55,6 +102,7 @@ create table own_questions (
     report integer not null references reports on delete cascade,
     task integer not null references tasks on delete cascade,
     label integer not null references labels on delete cascade,
+    import_id integer,
     unique (report, task, label)
 );
 
@@ -80,12 +128,14 @@ create table suggestions (
     task integer not null references tasks on delete cascade,
     author text not null,
     body text not null,
+    import_id integer,
     unique (report, task, author)
 );
 
 create table history (
     id integer primary key,
     operation text unique,
+    import_id integer,
     report integer not null references reports on delete cascade,
     task integer not null references tasks,
     author text not null,
@@ -94,13 +144,17 @@ create table history (
     body text not null,
     at text not null default (strftime('%Y-%m-%dT%H:%M:%fZ'))
 );
+create index own_questions_by_label on own_questions (label);
 create index history_by_report on history (report, task);
 
 create virtual table report_words using fts5 (id, patient, text, content=reports, content_rowid=key)
 """
 
+# An import adds its reports to the word index itself.
 _FIRST_TRIGGERS = (
-    """create trigger index_report after insert on reports begin
+    """create trigger reindex_report after update of patient on reports begin
+        insert into report_words (report_words, rowid, id, patient, text)
+        values ('delete', old.key, old.id, old.patient, old.text);
         insert into report_words (rowid, id, patient, text) values (new.key, new.id, new.patient, new.text);
     end""",
     """create trigger forget_report after delete on reports begin

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
-from annotations.records import SPLITS, Split
+from annotations.records import SPLITS, Split, TaskKind
 from kbert_core.cli.common import json_option, project_argument, show
 
 NOTES_SHOWN = 10
@@ -16,14 +17,19 @@ NOTES_SHOWN = 10
 def read_options(command: Callable[..., None]) -> Callable[..., None]:
     """Adds one option for each field of `ReadOptions`."""
     descriptions = {
-        "--format": "csv, xlsx, squad or jsonl. Default: by the extension.",
+        "--format": "csv, xlsx, parquet, json, jsonl, text, docx, pdf, squad, label-studio, doccano, prodigy, "
+        "brat, conll, pubtator, bioc or docbin. Default: recognised from the content.",
         "--sheet": "Default: the largest.",
+        "--encoding": "Default: UTF-8, UTF-16 or Windows-1252, whichever fits.",
         "--id-column": "The column of report ids.",
         "--text-column": "The column of report text.",
         "--group-column": "The column of patient ids.",
-        "--label-column": "A column of classes, separated by semicolons.",
+        "--label-column": "A column of classes or codes. Blank means unlabelled.",
+        "--label-separator": "What stands between a report's classes. Default: a semicolon.",
         "--split-column": "A column that says train, dev or test.",
+        "--order-column": "Join rows that share an id, in the order of these line numbers.",
     }
+    command = click.option("--join-rows", is_flag=True, help="Rows that share an id are one report.")(command)
     for name, description in reversed(descriptions.items()):
         command = click.option(name, metavar="NAME", help=description)(command)
     return command
@@ -33,28 +39,61 @@ def read_options(command: Callable[..., None]) -> Callable[..., None]:
 @project_argument
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option("--task", metavar="NAME", help="The task that the files' labels go into.")
+@click.option("--kind", type=click.Choice(get_args(TaskKind)), help="Default: what the labels imply.")
+@click.option("--codes", type=click.Path(path_type=Path), help="A table of code, description and chapter.")
 @click.option("--split", type=click.Choice(SPLITS), help="Put all the reports in this split.")
 @read_options
+@click.option(
+    "--identifying-column",
+    "identifying",
+    metavar="NAME",
+    multiple=True,
+    help="Hide this column, and leave it out of exports. May be repeated.",
+)
+@click.option("--dry-run", is_flag=True, help="Give the account, and change nothing.")
 @json_option
 def import_(
     folder: Path,
     paths: tuple[Path, ...],
     task: str | None,
+    kind: TaskKind | None,
+    codes: Path | None,
     split: Split | None,
+    identifying: tuple[str, ...],
+    dry_run: bool,
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Read files or folders into PROJECT, making it if need be. Columns that are not named are guessed."""
+    """Read files, folders or archives into PROJECT, making it if need be. Columns not named are guessed."""
+    from tqdm import tqdm
+
+    from annotations.files import InputFile
     from annotations.formats.batch import ReadOptions
-    from annotations.formats.reading import read_paths
+    from annotations.formats.codes import read_codes
+    from annotations.formats.reading import read_parts
     from annotations.store.importing import import_batches
     from annotations.store.project import Project
 
-    batches = read_paths(paths, ReadOptions(**options))
-    account = import_batches(Project.open(folder, create=True), batches, task=task, split=split)
-    lines = [account.summary]
-    for verb, notes in (("Set aside", account.set_aside), ("Repaired", account.repaired)):
+    described = read_codes(InputFile.open(codes)) if codes else None
+    parts = read_parts(paths, ReadOptions(**options))
+    # Read before the project is made, so that a wrong file leaves no empty project behind.
+    parts = chain([next(parts)], parts)
+    with tqdm(desc="Importing", unit=" reports", delay=2, disable=None, leave=False) as progress:
+        account = import_batches(
+            Project.open(folder, create=True),
+            (part for part in parts if progress.update(len(part.rows)) or True),
+            task=task,
+            split=split,
+            kind=kind,
+            codes=described,
+            identifying=identifying,
+            dry_run=dry_run,
+        )
+    lines = [account.summary + (" Nothing was changed." if dry_run else "")]
+    for verb, notes in account.notes.items():
         lines += [f"{verb}: {note.where}. {note.reason}" for note in notes[:NOTES_SHOWN]]
         if len(notes) > NOTES_SHOWN:
             lines.append(f"{verb}: {len(notes) - NOTES_SHOWN:,} more, which --json lists.")
+    lines += [f"Not imported: {count:,} {what}." for what, count in account.left_out.items()]
+    lines += [f"Warning: {warning}" for warning in account.warnings]
     show(asdict(account), "\n".join(lines), as_json=as_json)
