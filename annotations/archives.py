@@ -18,7 +18,7 @@ _READABLE_PACKING = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2
 
 @dataclass(frozen=True)
 class Collection:
-    """A folder's or archive's files, named by their path inside it. Without a name, files given one by one."""
+    """A folder's or archive's files, named by their path in it. With no name, files given one by one."""
 
     name: str
     files: list[InputFile]

@@ -11,12 +11,15 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import IO, Self, cast
 
-import charset_normalizer
+import chardet
 
 from annotations import limits
 from annotations.errors import UserError
 
 BLOCK_BYTES = 1 << 20
+# Left to choose among all encodings, a detector takes Windows-1252 for one of its neighbours.
+_USUAL_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_ADVICE = "Name its encoding, or save it as UTF-8."
 
 
 @dataclass(frozen=True)
@@ -103,34 +106,24 @@ class InputFile:
             try:
                 yield text
             except UnicodeError:
-                raise UserError(
-                    f"{self.name} is not {self._encoding} text throughout. Name its encoding, or save it as UTF-8."
-                ) from None
+                raise UserError(f"{self.name} is not {self._encoding} text throughout. {_ADVICE}") from None
 
     @cached_property
     def _encoding(self) -> str:
         if self.encoding:
             return self.encoding
         # Plain ASCII reads the same in UTF-8 and Windows-1252, so it says nothing about the rest.
-        sample = next((block for block in self._blocks(limits.MAX_FILE_BYTES) if not block.isascii()), b"")
-        # Left to choose among all encodings, the library takes Windows-1252 for Central European. Its
-        # noise threshold is off because OCR text is noisy.
-        match = charset_normalizer.from_bytes(
-            sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1e9
-        ).best()
-        if match is None:
-            raise UserError(
-                f"{self.name} is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding, or save it as UTF-8."
-            )
-        return match.encoding
+        blocks = self._blocks(limits.MAX_FILE_BYTES)
+        sample = next((block for block in blocks if not block.isascii() or b"\0" in block[:2]), b"")
+        found = chardet.detect(sample, max_bytes=BLOCK_BYTES, include_encodings=_USUAL_ENCODINGS)["encoding"]
+        if found is None:
+            raise UserError(f"{self.name} is not text in UTF-8, UTF-16 or Windows-1252. {_ADVICE}")
+        return found
 
     def _blocks(self, limit: int) -> Iterator[bytes]:
         with self.stream() as stream:
             read = 0
             while block := stream.read(BLOCK_BYTES):
-                # End between two characters, so that the block can be decoded alone.
-                while block[-1] > 127 and len(block) < BLOCK_BYTES + 999 and (more := stream.read(2)):
-                    block += more
                 read += len(block)
                 check_size(self.name, read, self.size, limit)
                 yield block
@@ -145,7 +138,7 @@ def check_size(name: str, unpacked: int, stored: int, limit: int = limits.MAX_FI
 
 @contextmanager
 def refusing_damage(name: str, kind: str) -> Iterator[None]:
-    """Around a library's parser, which can fail in any way on a damaged file, and may quote it when it does."""
+    """For a library's parser, which can fail in any way on a damaged file, and may then quote it."""
     try:
         yield
     except UserError:

@@ -11,7 +11,8 @@ _WORD_VALUES = {word: n for n, word in enumerate(_WORDS)} | {
     word: 20 + 10 * n for n, word in enumerate(_TENS)
 }
 _SPELLED = re.compile(
-    rf"\b(?:(?:{'|'.join(_TENS)})(?:[-\s](?:{'|'.join(_WORDS[1:10])}))?|{'|'.join(_WORDS)}|(?:one )?hundred)\b"
+    rf"\b(?:(?:{'|'.join(_TENS)})(?:[-\s](?:{'|'.join(_WORDS[1:10])}))?"
+    rf"|{'|'.join(_WORDS)}|(?:one )?hundred)\b"
 )
 _BOUNDS = {
     "<=": ("<=", "≤", "at most", "up to", "no more than", "not more than"),

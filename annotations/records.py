@@ -41,7 +41,7 @@ class Relation:
 
 @dataclass(kw_only=True, slots=True)
 class Annotation:
-    """One author's work on one report in one task. A question in neither `spans` nor `no_answer` is unread."""
+    """One author's work on a report in one task. A question in neither `spans` nor `no_answer` is unread."""
 
     task: str = ""
     author: str = ""

@@ -1,4 +1,4 @@
-"""The user's spreadsheet back: her columns and rows, then each finding's value, evidence, confidence and source."""
+"""The user's spreadsheet back: her columns and rows, then the columns of each finding."""
 
 import json
 from collections import Counter, defaultdict
@@ -121,7 +121,7 @@ def project_results(
     source: int | None = None,
     identifying: bool = False,
 ) -> Results:
-    """For these tasks or all, with the stored predictions of `author`, if given, where no person has labelled.
+    """For these tasks or all, with the stored predictions of `author` where no person has labelled.
 
     `source` picks one of the imported spreadsheets. Identifying columns are left out unless asked for.
     """
@@ -154,13 +154,13 @@ class _Layout:
     columns: list[str]
     # The report's field that each stand-in column shows.
     fields: dict[str, str]
-    disguise: Disguise = Disguise()
+    disguise: Disguise
 
     @classmethod
     def of(cls, columns: Sequence[str], loose: Sequence[Report]) -> "_Layout":
         fields = [name for name in _FIELDS if any(getattr(report, name) for report in loose)]
         meta = dict.fromkeys(name for report in loose for name in report.meta if name not in fields)
-        return cls([*columns, *fields, *meta], {name: name for name in fields})
+        return cls([*columns, *fields, *meta], {name: name for name in fields}, Disguise())
 
     def cells(self, cells: Cells, report: Report | None) -> list[Cell]:
         if report is None:
@@ -219,7 +219,7 @@ def _project_rows(
 
 
 def _per_patient(titles: Sequence[str], lines: Iterable[tuple[Line, list[Finding]]]) -> Sheet:
-    """Each patient's different values, in row order, with the reports that give them. None is picked as the best."""
+    """Each patient's different values in row order, and the reports that give them. None is preferred."""
     reports: dict[tuple[str, str], dict[str, list[tuple[Cell, str]]]] = defaultdict(dict)
     for line, findings in lines:
         if report := line.report:

@@ -26,8 +26,8 @@ class _Unit:
 def assign_splits(reports: Sequence[Report], shares: Mapping[Split, float], *, seed: int) -> dict[str, Split]:
     """A split for each report that has none, by id, whatever order the reports come in.
 
-    A report follows its patient, or an identical text, into a split that already holds one. The rest are dealt
-    out rarest label first, each to the split that most lacks that label.
+    A report follows its patient, or an identical text, into a split that already holds one. The rest are
+    dealt out rarest label first, each to the split that most lacks that label.
     """
     if not shares or min(shares.values()) < 0 or sum(shares.values()) <= 0:
         raise UserError("At least one split needs a share above zero, and none may be below.")
@@ -56,7 +56,7 @@ def strata_of(report: Report) -> set[Stratum]:
 
 
 def linked_groups(links: Iterable[Iterable[Hashable]]) -> list[int]:
-    """For each item, given as what it is linked by, the position of the first item that it is connected to."""
+    """For each item, given as what it is linked by, the position of the first item connected to it."""
     leaders: list[int] = []
     first_with: dict[Hashable, int] = {}
 

@@ -11,6 +11,7 @@ Cell = str | int | float
 # The tasks that a file's labels go into when neither the file nor the user names one.
 SPAN_TASK = "entities"
 CLASS_TASK = "classes"
+EMPTY_AS_UNREAD = "empty sets of marks, whose reports count as unread unless empty is said to be done"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +30,8 @@ class ReadOptions:
     # Rows that share an id are one report, in the file's order or that of `order_column`.
     join_rows: bool = False
     order_column: str | None = None
+    # brat and doccano do not tell a report with nothing to mark from one that nobody has opened.
+    empty_is_done: bool = False
 
 
 @dataclass(frozen=True)

@@ -135,7 +135,7 @@ def _xml_documents(file: InputFile) -> Iterator[dict[str, Any]]:
         raise UserError(f"{file.name} is not valid XML at line {error.position[0]}.") from None
     except (DefusedXmlException, RecursionError, LookupError, ValueError):
         raise UserError(
-            f"{file.name} defines XML entities, is nested too deeply or names an unknown encoding."
+            f"{file.name} defines XML entities, or its nesting or encoding cannot be read."
         ) from None
 
 
@@ -181,6 +181,6 @@ def _lines(report: Report, task: Task) -> Iterator[str]:
         yield f"{places}<text>{text(span.text)}</text></annotation>"
     for number, link in enumerate(work.relations, 1):
         yield f'<relation id="R{number}">{infons({"type": link.label})}'
-        yield f'<node refid={quoteattr(link.head)} role="head"/><node refid={quoteattr(link.tail)} role="tail"/>'
-        yield "</relation>"
+        yield f'<node refid={quoteattr(link.head)} role="head"/>'
+        yield f'<node refid={quoteattr(link.tail)} role="tail"/></relation>'
     yield "</passage></document>\n"

@@ -8,7 +8,7 @@ from pathvalidate import sanitize_filename
 
 from annotations.errors import UserError
 from annotations.files import InputFile
-from annotations.formats.batch import Batch, entities
+from annotations.formats.batch import EMPTY_AS_UNREAD, Batch, entities
 from annotations.records import Annotation, Relation, Report, Span, Task
 
 _TEXT_BOUND = re.compile(r"(T\S+)\s+(\S+) (\d{1,9} \d{1,9}(?:;\d{1,9} \d{1,9})*)(?:[\t ](.*))?")
@@ -24,8 +24,8 @@ _DONE = "#1\tSTATUS Done\t"
 def read_marks(file: InputFile, text: str, batch: Batch) -> list[Annotation]:
     """Events become their trigger's span, with a relation to each argument. Attributes become its value."""
     content = file.text()
-    if not content.strip():
-        batch.left_out["empty .ann files, whose reports count as not yet read"] += 1
+    if not content.strip() and not batch.options.empty_is_done:
+        batch.left_out[EMPTY_AS_UNREAD] += 1
         return []
     spans: list[Span] = []
     links: list[tuple[str, str, str]] = []

@@ -31,7 +31,7 @@ def read_codes(file: InputFile) -> dict[str, Label]:
 
 
 def describe(label: Label, codes: Mapping[str, Label]) -> None:
-    """Fill in what the label lacks. A code that the table does not list takes its nearest parent's chapter."""
+    """Fill in what the label lacks. A code that is not listed takes its nearest parent's chapter."""
     code = _bare(label.name)
     # ICD-10-CM pads a code with X.
     if listed := codes.get(code) or codes.get(code.rstrip("X")):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, BinaryIO
 
 from annotations.files import InputFile
-from annotations.formats.batch import CLASS_TASK, Batch, Note, ReadOptions, Row, entities
+from annotations.formats.batch import CLASS_TASK, EMPTY_AS_UNREAD, Batch, Note, ReadOptions, Row, entities
 from annotations.formats.fields import flat_fields, row_from_fields
 from annotations.formats.offsets import settle_unquoted
 from annotations.formats.parsing import json_records, validate, without_nulls, write_lines
@@ -57,17 +57,25 @@ _KEYS = {member.name for member in fields(_Example)}
 def read(file: InputFile, options: ReadOptions, batch: Batch) -> Iterator[Row]:
     # In an export, each member's work is in a file of that name.
     member = file.path.stem if batch.name != file.name and file.path.stem != "all" else ""
+    empty = _kind_of_marks(file) if options.empty_is_done else ""
     for where, given in json_records(file):
         record = without_nulls(given)
         if "text" not in record:
             record["text"] = record.pop(options.text_column or "data", None)
         example = validate(_Example, record, file, where)
+        example.read_as = example.read_as or empty
         more = example.meta | {key: value for key, value in record.items() if key not in _KEYS}
         row = row_from_fields(where, example.text, more, options, tool_id=example.id)
         assert row.report
         row.report.annotations = list(_annotations(example, member, batch, where))
         batch.left_out["comments"] += len(example.Comments)
         yield row
+
+
+def _kind_of_marks(file: InputFile) -> str:
+    lists = (record.get(key) for _, record in json_records(file) for key in ("entities", "label", "labels"))
+    first = next((marks[0] for marks in lists if isinstance(marks, list) and marks), None)
+    return "classes" if isinstance(first, str) else "spans"
 
 
 def _annotations(example: _Example, member: str, batch: Batch, where: str) -> Iterator[Annotation]:
@@ -83,7 +91,7 @@ def _annotations(example: _Example, member: str, batch: Batch, where: str) -> It
             spans.setdefault(author, []).append(span)
         elif mark.label:
             classes.setdefault(author, []).append(mark.label)
-    batch.left_out["empty label lists, whose reports count as not yet read"] += not (spans or classes)
+    batch.left_out[EMPTY_AS_UNREAD] += not (spans or classes)
     links = [Relation(head=link.from_id, tail=link.to_id, label=link.type) for link in example.relations]
     for author, stated in spans.items():
         settled = stated if example.offsets == _CODE_POINTS else settle_unquoted(stated, example.text)

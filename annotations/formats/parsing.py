@@ -20,7 +20,7 @@ _DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 
 
 def json_records(file: InputFile) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each object and where it is, whether they come one to a line, in a list, or indented one after another."""
+    """Each object and where it is. They may come one to a line, in a list, or indented one after another."""
     for where, value in _lines(file) if _one_to_a_line(file) else _values(file):
         if not isinstance(value, dict):
             raise UserError(f"In {file.name}, {where} is not a JSON object.")

@@ -107,7 +107,7 @@ def _annotation(paragraph: _Paragraph) -> Annotation:
 
 
 def _share_questions(reports: list[Report], batch: Batch) -> None:
-    """A question asked of most reports is the task's. Reports that ask exactly those need no list of their own."""
+    """A question asked of most reports is the task's. Reports that ask just those need no list."""
     asked = Counter(question for report in reports for question in report.questions[TASK_NAME])
     labels = [Label(name=question, shared=2 * count > len(reports)) for question, count in asked.items()]
     shared = {label.name for label in labels if label.shared}

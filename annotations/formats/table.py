@@ -35,7 +35,7 @@ NumberedRows = Iterator[tuple[int, list[Cell]]]
 @dataclass(kw_only=True)
 class Table:
     columns: list[str]
-    # By row number, as a spreadsheet shows it. Blank rows are left out, and all rows are as wide as the header.
+    # By row number, as a spreadsheet shows it. Blank rows are left out; all are as wide as the header.
     rows: dict[int, list[Cell]]
     header_row: int = 1
     sheets: list[str] = field(default_factory=list)

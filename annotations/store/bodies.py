@@ -97,7 +97,8 @@ def write_annotation(
         "import_id": import_id,
     }
     db.conn.execute(
-        "insert or replace into annotations values (:report, :task, :author, :status, :revision, :settled, :body)",
+        "insert or replace into annotations "
+        "values (:report, :task, :author, :status, :revision, :settled, :body)",
         row,
     )
     db.conn.execute(

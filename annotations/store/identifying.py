@@ -42,7 +42,7 @@ def read_disguise(db: Database) -> Disguise:
 
 
 def add_identifying(db: Database, names: Sequence[str], columns: list[str]) -> None:
-    """A name that is none of `columns` is refused, since a typing mistake would leave the real one exposed."""
+    """A name that is none of `columns` is refused, since a slip would leave the real one exposed."""
     table = Table(columns=columns, rows={})
     spelled = [[columns[table.index_of(name)]] for name in names]
     db.conn.executemany("insert or ignore into identifying_columns values (?)", spelled)

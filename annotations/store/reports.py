@@ -23,7 +23,8 @@ READ_CHUNK = 1000
 # A done report is to do again once its task asks a question that it has not settled.
 _PROGRESS = """coalesce((
     select case when a.status = 'done' and a.settled < coalesce(
-        (select nullif(count(*), 0) from own_questions q where q.report = a.report and q.task = a.task), :asked
+        (select nullif(count(*), 0) from own_questions q where q.report = a.report and q.task = a.task),
+        :asked
     ) then 'to do' else a.status end
     from latest_annotations a where a.report = reports.key and a.task = :task
 ), 'to do')"""
@@ -126,7 +127,7 @@ def progress_of(db: Database, task: Task, keys: Sequence[int]) -> dict[int, Prog
 
 
 def read_reports(db: Database, keys: Sequence[int], *, identifying: bool = False) -> dict[int, Report]:
-    """The reports by key, in the order given. Their metadata lacks the identifying columns unless asked for."""
+    """The reports by key, in the order given. Identifying columns are left out unless asked for."""
 
     def rows(select: str, key_column: str, order: str) -> Any:
         sql = f"{select} where {key_column} in (select value from json_each(?)) order by {order}"

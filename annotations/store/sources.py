@@ -81,7 +81,7 @@ def read_sources(db: Database) -> list[Source]:
 def source_rows(db: Database, sources: Sequence[Source]) -> Iterator[tuple[int | None, Cells]]:
     """Each row's report, if it was not set aside, and its cells.
 
-    A report that is in several of the spreadsheets keeps its place in the first, and the others fill its blanks.
+    A report in several of the spreadsheets keeps its place in the first, and the others fill its blanks.
     """
     columns = {source.id: source.columns for source in sources}
     earlier: set[int | str] = set()

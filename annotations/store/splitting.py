@@ -18,7 +18,8 @@ DEFAULT_SHARES: Mapping[Split, float] = {"train": 70, "dev": 15, "test": 15}
 FEWEST_TEST_CASES = 5
 NAMES_SHOWN = 8
 
-_LINKS = "select key, patient, twin, split from reports indexed by reports_by_patient join sketches on report = key"
+_LINKS = """select key, patient, twin, split
+    from reports indexed by reports_by_patient join sketches on report = key"""
 
 
 def split_project(
@@ -93,7 +94,7 @@ def follow_splits(db: Database, import_id: int) -> None:
 
 
 def _outlines(db: Database) -> dict[int, Report]:
-    """The reports with only what splitting needs. Twins get the same stand-in for a text, which links them."""
+    """The reports with only what splitting needs. Twins share a stand-in text, which links them."""
     outlines = {
         key: Report(id=report_id, text=str(twin or key), group=patient, split=split)
         for key, report_id, patient, split, twin in db.execute(

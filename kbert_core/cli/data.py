@@ -17,8 +17,8 @@ NOTES_SHOWN = 10
 def read_options(command: Callable[..., None]) -> Callable[..., None]:
     """Adds one option for each field of `ReadOptions`."""
     descriptions = {
-        "--format": "csv, xlsx, parquet, json, jsonl, text, docx, pdf, squad, label-studio, doccano, prodigy, "
-        "brat, conll, pubtator, bioc or docbin. Default: recognised from the content.",
+        "--format": "csv, xlsx, parquet, json, jsonl, text, docx, pdf, squad, label-studio, doccano, "
+        "prodigy, brat, conll, pubtator, bioc or docbin. Default: recognised from the content.",
         "--sheet": "Default: the largest.",
         "--encoding": "Default: UTF-8, UTF-16 or Windows-1252, whichever fits.",
         "--id-column": "The column of report ids.",
@@ -30,6 +30,9 @@ def read_options(command: Callable[..., None]) -> Callable[..., None]:
         "--order-column": "Join rows that share an id, in the order of these line numbers.",
     }
     command = click.option("--join-rows", is_flag=True, help="Rows that share an id are one report.")(command)
+    command = click.option(
+        "--empty-is-done", is_flag=True, help="In brat and doccano, a report with no marks has been read."
+    )(command)
     for name, description in reversed(descriptions.items()):
         command = click.option(name, metavar="NAME", help=description)(command)
     return command
