@@ -43,6 +43,12 @@ def read_predictions(project: Project, task: Task, author: str) -> dict[str, Ann
         }
 
 
+def predicted_keys(project: Project, task: Task, author: str) -> set[int]:
+    with project.read() as db:
+        rows = db.execute("select report from suggestions where task = ? and author = ?", [task.id, author])
+        return {key for (key,) in rows}
+
+
 def count_predictions(project: Project, task: Task) -> dict[str, int]:
     """How many reports each author has made suggestions for, the latest author last."""
     with project.read() as db:
