@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, count, pairwise
-from typing import Self, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -104,6 +104,13 @@ class Splits:
             np.concatenate([table.ends for table in tables]),
             running_total(np.concatenate([table.sizes for table in tables])),
         )
+
+
+class ChunkSplits(NamedTuple):
+    """Splits of the distinct chunks, one full set after another, and the row that each chunk takes."""
+
+    table: Splits
+    rows: Ints
 
 
 class Chunks:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kbert_core.vocab.chunks import Ints, Splits, distinct, ranges
+from kbert_core.vocab.chunks import ChunkSplits, Ints, distinct, integers, ranges, running_total
 from kbert_core.vocab.tokenizer import TextTokenizer
 from kbert_core.vocab.words import Corpus, overlapping
 
@@ -47,14 +47,27 @@ def fertility(pieces: Ints) -> float:
     return float(pieces.mean()) if len(pieces) else 0.0
 
 
-def measure(tokenizer: TextTokenizer, corpus: Corpus, split: Splits | None = None) -> Measurement:
-    """Give `split` if the tokenizer's split of this corpus is at hand."""
-    split = split or tokenizer.split(corpus.chunks)
-    first, after = overlapping(split, corpus.words.starts, corpus.words.ends)
-    places, text = np.flatnonzero(split.ids == tokenizer.unknown_id), "".join(corpus.texts)
-    unknown = Counter(text[a:b] for a, b in zip(split.starts[places], split.ends[places], strict=True))
+def measure(tokenizer: TextTokenizer, corpus: Corpus, split: ChunkSplits | None = None) -> Measurement:
+    """Counts each distinct chunk once. Give `split` if the tokenizer's split of them is at hand."""
+    chunks = corpus.chunks
+    table, rows = split or tokenizer.split_distinct(chunks)
+    every = np.arange(len(table.sizes))
+    chunk_of_row = every % max(len(chunks.distinct), 1)
+    # Laid end to end, the rows' words find their pieces in one search.
+    positions = running_total(integers(map(len, chunks.distinct))[chunk_of_row])[:-1]
+    words = corpus.words_of_chunk.take(chunk_of_row, positions)
+    first, after = overlapping(table.take(every, positions), words.starts, words.ends)
+
+    unknown: Counter[str] = Counter()
+    uses = np.bincount(rows, minlength=len(every))
+    places = np.flatnonzero(table.ids == tokenizer.unknown_id)
+    for place, row in zip(places, np.searchsorted(table.bounds, places, side="right") - 1, strict=True):
+        unknown[chunks.distinct[chunk_of_row[row]][table.starts[place] : table.ends[place]]] += int(uses[row])
     return Measurement(
-        after - first, split.sizes, unknown, tokenizer.max_length - len(tokenizer.frame([]).ids)
+        pieces=(after - first).astype(np.int32)[ranges(words.bounds[rows], words.sizes[rows])],
+        tokens=np.diff(running_total(table.sizes[rows])[chunks.first_of_text]),
+        unknown=+unknown,
+        room=tokenizer.max_length - len(tokenizer.frame([]).ids),
     )
 
 

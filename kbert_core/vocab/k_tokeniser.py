@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from annotations.errors import UserError
 from kbert_core.vocab.chunks import (
     Chunks,
+    ChunkSplits,
     Flags,
     Ints,
     Splits,
@@ -56,10 +57,10 @@ class Proposal:
     optimised: Splits
     sentences: Sentences
 
-    def settle(self, threshold: float | None) -> Splits:
+    def settle(self, threshold: float | None) -> ChunkSplits:
         changed = np.repeat(self.sentences.changed(threshold), np.diff(self.chunks.first_of_sentence))
         rows = self.chunks.rows + changed * len(self.chunks.distinct)
-        return self.chunks.place(Splits.stack([self.base, self.optimised]), rows)
+        return ChunkSplits(Splits.stack([self.base, self.optimised]), rows)
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,7 +102,7 @@ class KTokeniser(TextTokenizer):
         )
         return [Tokens(ids[a:b].tolist(), offsets[a:b].tolist()) for a, b in pairwise(split.bounds.tolist())]
 
-    def split(self, chunks: Chunks) -> Splits:
+    def split_distinct(self, chunks: Chunks) -> ChunkSplits:
         return self.propose(chunks).settle(self.threshold)
 
     def propose(self, chunks: Chunks) -> Proposal:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from tokenizers import Tokenizer, models
 
-from kbert_core.vocab.chunks import Chunks, Splits, encode_chunks
+from kbert_core.vocab.chunks import Chunks, ChunkSplits, Splits, encode_chunks
 from kbert_core.vocab.pretrained import read_tokenizer
 
 Family = Literal["WordPiece", "BPE", "Unigram", "WordLevel"]
@@ -73,7 +73,10 @@ class TextTokenizer:
 
     def split(self, chunks: Chunks) -> Splits:
         """What `encode` gives, as arrays with a row per text. The quicker way to count over a corpus."""
-        return chunks.place(encode_chunks(self.backend, chunks.distinct), chunks.rows)
+        return chunks.place(*self.split_distinct(chunks))
+
+    def split_distinct(self, chunks: Chunks) -> ChunkSplits:
+        return ChunkSplits(encode_chunks(self.backend, chunks.distinct), chunks.rows)
 
     def frame(self, first: list[int], second: list[int] | None = None) -> Framed:
         """Add the model's special tokens around one sequence or a pair."""

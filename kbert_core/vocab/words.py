@@ -25,8 +25,8 @@ class Corpus:
         bounds = np.searchsorted(starts, positions)
         shift = np.repeat(positions[:-1], np.diff(bounds))
         self.spellings, kinds = number(parts[1::2])
-        table = Splits(kinds, starts - shift, ends - shift, bounds)
-        self.words = self.chunks.place(table, self.chunks.rows)
+        self.words_of_chunk = Splits(kinds, starts - shift, ends - shift, bounds)
+        self.words = self.chunks.place(self.words_of_chunk, self.chunks.rows)
 
 
 def overlapping(split: Splits, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:

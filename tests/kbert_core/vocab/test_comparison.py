@@ -55,6 +55,19 @@ def test_a_split_that_two_lists_propose_is_credited_to_neither(tiny):
     assert wins(decided) == {TIE: 1, "Drug": 1, "Base": 1}
 
 
+@given(awkward_texts)
+def test_counting_distinct_chunks_equals_counting_whole_texts(k_tokeniser, byte_level, texts):
+    for tokenizer in (k_tokeniser, k_tokeniser.with_threshold(0.2), byte_level):
+        measured, encoded = measure(tokenizer, Corpus(texts)), tokenizer.encode(texts)
+        assert measured.tokens.tolist() == [len(each.ids) for each in encoded]
+        assert measured.unknown.total() == sum(each.ids.count(tokenizer.unknown_id) for each in encoded)
+        assert measured.pieces.tolist() == [
+            sum(start < word.end() and end > word.start() for start, end in each.offsets)
+            for text, each in zip(texts, encoded, strict=True)
+            for word in WORD.finditer(text)
+        ]
+
+
 def test_alignment_joins_the_words_that_one_piece_spans(tiny):
     columns = align("mild T-cell tubular.", [tiny, add_keywords(tiny, ["T-cell"])])
     assert [([[p.text for p in split] for split in each.splits], each.differs) for each in columns] == [
