@@ -1,6 +1,6 @@
 """Time the labelling editor: `python -m benchmarks.editor REPORTS [turn|draw|label] [--rows N]`.
 
-REPORTS is a table of reports with a `text` column, such as the TCGA kidney reports. None ships with the project.
+REPORTS is a table with a `text` column, such as the TCGA kidney reports. None ships with the project.
 The clock runs from the keydown's timestamp to just after the first animation frame that shows its effect.
 """
 

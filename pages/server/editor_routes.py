@@ -79,7 +79,9 @@ def _json_route(answer: Callable[[Asked], object], model: type[Asked]) -> Route:
                 body += chunk
                 if len(body) > MAX_REQUEST_BYTES:
                     return _failure(413, "The change is too large to save.")
-            return JSONResponse(await run_in_threadpool(answer, model.model_validate_json(body)))
+            reply = await run_in_threadpool(answer, model.model_validate_json(body))
+            # Streamlit's socket leaves Nagle's algorithm on, which stalls a reused connection for 40 ms.
+            return JSONResponse(reply, headers={"connection": "close"})
         except Exception as error:
             return _explain(error)
 

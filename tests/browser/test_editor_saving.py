@@ -1,6 +1,7 @@
 """No edit is lost, doubled or silently overwritten."""
 
 import json
+from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect
@@ -36,6 +37,17 @@ def mark_words(editor, first, count):
     editor.press("Enter", *["Space", "ArrowRight"] * count)
 
 
+@contextmanager
+def save_held_up(editor):
+    """The next save reaches the server only after the block."""
+    held = []
+    editor.page.route(SAVE, lambda route: held.append(route), times=1)
+    yield
+    while not held:
+        editor.page.wait_for_timeout(20)
+    held[0].continue_()
+
+
 def switch_page_and_back(editor):
     editor.page.get_by_test_id("stSidebarNav").get_by_role("link", name="Tasks").click()
     expect(editor.root).to_have_count(0)
@@ -69,12 +81,12 @@ def test_200_rapid_edits_arrive_once_through_reloads_and_page_switches(editor, p
 def test_a_killed_server_loses_nothing_and_storage_holds_no_text(editor, project, server):
     mark_words(editor, 0, 3)
     editor.wait_saved()
-    server.kill()
+    with save_held_up(editor):
+        editor.press(*["Space", "ArrowRight"] * 2)
+        server.kill()
     assert marked(project) == WORDS[:3]
-
-    editor.press(*["Space", "ArrowRight"] * 2)
     expect(editor.saving).to_have_text("Not saved")
-    expect(editor.root.get_by_role("alert")).to_contain_text("Unsaved changes: 2")
+    expect(editor.root.locator(".notice")).to_contain_text("Unsaved changes: 2")
     stored = editor.page.evaluate("[{...localStorage}, {...sessionStorage}]")
     assert sum(":edit:" in name for name in stored[0]) == 2
     assert "secret" not in json.dumps(stored)
@@ -97,15 +109,13 @@ def test_a_new_tab_sends_what_a_closed_one_could_not(editor, project, server):
 
 
 def test_two_tabs_cannot_overwrite_each_other_unnoticed(editor, project, server):
-    held = []
-    editor.page.route(SAVE, lambda route: held.append(route), times=1)
-    # The second of these is made to the very revision that the other tab's edit is about to take.
-    mark_words(editor, 5, 2)
-    expect(editor.saving).to_have_text("Saving…")
     other = EditorDriver(editor.page.context.browser.new_page(), server).open()
-    mark_words(other, 0, 1)
-    other.wait_saved()
-    held[0].continue_()
+    with save_held_up(editor):
+        # The second of these is made to the very revision that the other tab's edit is about to take.
+        mark_words(editor, 5, 2)
+        expect(editor.saving).to_have_text("Saving…")
+        mark_words(other, 0, 1)
+        other.wait_saved()
 
     notice = editor.root.get_by_role("alert")
     expect(notice).to_contain_text("2 changes to a report could not be saved. It was changed in another tab")

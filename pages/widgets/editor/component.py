@@ -9,6 +9,7 @@ from annotations.records import Task
 from pages.widgets.editor.payloads import project_tag, task_json
 
 STATIC = Path(__file__).parent / "static"
+_KEY = "label_editor"
 
 
 def component(module: str, *stylesheets: str) -> Callable[..., object]:
@@ -24,4 +25,9 @@ _editor = component("editor", "report", "controls", "editor", "panel")
 
 def show_editor(task: Task, *, open_key: int | None = None) -> None:
     """Opens the report with `open_key`, or else the one that the user was on."""
-    _editor(key="editor", data={"project": project_tag(), "task": task_json(task), "open": open_key})
+    _editor(key=_KEY, data={"project": project_tag(), "task": task_json(task), "open": open_key})
+
+
+def editor_is_open() -> bool:
+    """Whether the last run showed it. Streamlit drops a component's state when a run leaves it out."""
+    return _KEY in st.session_state

@@ -54,6 +54,7 @@ export class Editor {
   #revealed = null;
   #updating = false;
   #closed = new AbortController();
+  #path = location.pathname;
 
   /** @param {TaskData} task @param {Outbox} outbox */
   constructor(task, outbox) {
@@ -246,8 +247,20 @@ export class Editor {
     return moved;
   }
 
+  /**
+   * The address names the task and no report, so a reload returns to wherever the user has got to.
+   * Set from Python, it would add to the history and trap the Back button.
+   */
+  #keepAddress() {
+    const search = `?${new URLSearchParams({ task: this.task.name })}`;
+    if (this.element.isConnected && location.pathname === this.#path && location.search !== search) {
+      history.replaceState(history.state, "", search);
+    }
+  }
+
   #followDesk() {
     const { sheet } = this.desk;
+    this.#keepAddress();
     // A link in the making refers to the marks as they were.
     this.linking = null;
     if (sheet && sheet !== this.#marking?.sheet) {

@@ -11,7 +11,10 @@ export function hint(editor, marking) {
       ? "Press the key of each class that applies, then Enter."
       : "Press a class’s key. The next report opens at once.";
   }
-  if (linking?.options.length) return "Choose the kind of link.";
+  if (linking?.options.length) {
+    const [{ head, tail }] = linking.options;
+    return `Choose the kind of link from “${marking.labelOf(head).title}” to “${marking.labelOf(tail).title}”.`;
+  }
   if (linking) return "Click the mark to link to, or reach it with the arrows and press Enter. Esc cancels.";
   if (marking.link()) return "Choose another kind of link, or press Delete.";
   if (marking.span()) {

@@ -89,12 +89,15 @@ export class LabelList {
 
   /** @param {Label} label */
   #pick(label) {
+    const { desk, task } = this.editor;
+    // Typing a code that the report already has must not take it away.
+    const repeated = this.#found && task.several && desk.sheet?.work.classes.includes(label.id);
     this.#recent = [label, ...this.#recent.filter(({ id }) => id !== label.id)].slice(0, MOST_RECENT);
     this.#found = null;
     this.box.value = "";
     // A report usually has several codes, so their search stays open.
-    if (this.editor.task.kind !== "codes") this.editor.focus();
-    this.editor.choose(label);
+    if (task.kind !== "codes") this.editor.focus();
+    if (!repeated) this.editor.choose(label);
   }
 
   async #search() {

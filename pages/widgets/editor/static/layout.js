@@ -69,9 +69,9 @@ export class Side {
     tags.sort((a, b) => a.row - b.row || a.left - b.left);
     tags.forEach((tag, n) => {
       const detail = (tag.span.detail ? measure(tag.span.detail) + 5 : 0) + TAG_PADDING;
-      const next = tags[n + 1];
+      const next = tags.find((other, m) => m > n && (other.row > tag.row || other.left >= tag.right));
       // A crowded title is cut short, which reads better than a stack of lanes.
-      const room = next?.row === tag.row && next.left >= tag.right ? next.left - tag.left - 2 : Infinity;
+      const room = next?.row === tag.row ? next.left - tag.left - 2 : Infinity;
       const title = Math.min(measure(tag.span.title), WIDEST_TITLE, Math.max(room - detail, NARROWEST_TITLE));
       tag.left = Math.max(0, Math.min(tag.left, width - title - detail));
       tag.right = tag.left + title + detail;

@@ -25,7 +25,7 @@ export function questionCards(editor, marking) {
     );
     const noAnswer = button(
       "choice",
-      () => marking.toggleNoAnswer(question),
+      () => (active ? marking.toggleNoAnswer(question) : editor.choose(question)),
       "No answer",
       active && keycap("N"),
     );

@@ -41,7 +41,7 @@ export class Screen {
       el("div", "scroll", guidelines, list?.element ?? this.#cards),
       this.#actions,
     );
-    fill(editor.element, [queue.element, this.saving.notices, el("div", "desk", paper, panel), editor.help]);
+    fill(editor.element, [queue.element, el("div", "desk", paper, panel), this.saving.notices, editor.help]);
   }
 
   /** Gives the menu, if there is one. @param {{text: string, warning: boolean} | null} remark */
@@ -70,11 +70,10 @@ export class Screen {
   /** @param {string | null} hovered */
   light(hovered) {
     const { view, linking, marking } = this.editor;
-    if (linking)
-      return view.light(
-        [linking.head, ...linking.candidates].map(({ id }) => id),
-        "all",
-      );
+    if (linking) {
+      const ends = [linking.head.id, linking.target?.id ?? ""];
+      return view.light(ends, "all", linking.options.length ? [] : linking.candidates.map(({ id }) => id));
+    }
     const id = hovered ?? (marking?.span() || marking?.link() ? marking.selected : null);
     view.light(id ? withNeighbours(id, this.#links) : [], id ? "arcs" : "");
   }

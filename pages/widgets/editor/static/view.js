@@ -82,11 +82,16 @@ export class ReportView {
     return (this.rows?.boxes(start, end) ?? []).map((box) => this.#placed(el("div", className), box));
   }
 
-  /** Makes these spans and links stand out. @param {string[]} ids @param {"" | "arcs" | "all"} fading What else fades. */
-  light(ids, fading) {
-    for (const part of this.#lit) part.classList.remove("lit");
-    this.#lit = ids.flatMap((id) => this.#parts.get(id) ?? []);
-    for (const part of this.#lit) part.classList.add("lit");
+  /**
+   * Makes these spans and links stand out.
+   * @param {string[]} ids @param {"" | "arcs" | "all"} fading What else fades. @param {string[]} spared What does not.
+   */
+  light(ids, fading, spared = []) {
+    const parts = (/** @type {string[]} */ ids) => ids.flatMap((id) => this.#parts.get(id) ?? []);
+    for (const part of this.#lit) part.classList.remove("lit", "spared");
+    this.#lit = parts([...ids, ...spared]);
+    for (const part of parts(ids)) part.classList.add("lit");
+    for (const part of parts(spared)) part.classList.add("spared");
     this.page.dataset.fading = fading;
   }
 
