@@ -20,6 +20,7 @@ PAGES = {
     "tokenizers": "content_cut",
     "train": "model_training",
     "results": "analytics",
+    "project": "folder_managed",
 }
 
 

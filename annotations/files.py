@@ -1,5 +1,6 @@
 """Bytes in: the one place that opens and decodes a file."""
 
+import errno
 import gzip
 import io
 import zipfile
@@ -143,7 +144,9 @@ def refusing_damage(name: str, kind: str) -> Iterator[None]:
         yield
     except UserError:
         raise
-    except Exception:
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EFBIG):
+            raise
         raise UserError(f"{name} is damaged, protected by a password, or not {kind}.") from None
 
 

@@ -15,6 +15,9 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     try:
         with os.fdopen(descriptor, "wb") as stream:
             yield stream
+            # Otherwise a power cut could leave the new name on an empty file.
+            stream.flush()
+            os.fsync(descriptor)
         Path(name).replace(path)
     finally:
         Path(name).unlink(missing_ok=True)

@@ -184,7 +184,7 @@ def _project_layout(db: Database, sources: Sequence[Source], *, whole: bool, ide
     hidden = [] if identifying else read_identifying(db)
     disguise = Disguise() if identifying else read_disguise(db)
     columns = list(dict.fromkeys(name for source in sources for name in source.columns if name not in hidden))
-    loose = "from reports{} where key not in (select report from source_rows where report is not null)".format
+    loose = "from reports{} where reports.key not in (select report from source_rows where report is not null)".format
     count, patients, splits = db.execute(
         f"select count(*), count(patient), count(split) {loose('')}"
     ).fetchone()

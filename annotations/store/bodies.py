@@ -71,6 +71,16 @@ class TaskCodec:
         return span
 
 
+def labels_in(body: dict[str, Any]) -> set[int]:
+    marks = (*body.get("spans", ()), *body.get("relations", ()))
+    return {*(mark["label"] for mark in marks), *body.get("no_answer", ()), *body.get("classes", ())}
+
+
+def settled_in(body: dict[str, Any]) -> int:
+    """How many questions it answers, or finds to have no answer."""
+    return len({span["label"] for span in body.get("spans", ())}.union(body.get("no_answer", ())))
+
+
 def write_annotation(
     db: Database,
     codec: TaskCodec,

@@ -57,6 +57,10 @@ class Account:
         return f"{self.read:,} read, {self.added:,} added{rest}."
 
     @property
+    def omissions(self) -> list[str]:
+        return [f"Not imported: {what} ({count:,})." for what, count in self.left_out.items()]
+
+    @property
     def notes(self) -> dict[str, list[Note]]:
         return {"Set aside": self.set_aside, "Repaired": self.repaired, "Duplicate": self.duplicates}
 

@@ -90,7 +90,8 @@ class Merger:
                 [(key, codec.task.id, codec.ids[question], self.import_id) for question in questions],
             )
         # Each goes beneath what is stored, so the one that should count goes first: the last that is done.
-        for annotation in sorted(report.annotations[::-1], key=lambda a: a.status != "done"):
+        done_last = sorted(report.annotations, key=lambda annotation: annotation.status == "done")
+        for annotation in reversed(done_last):
             self._add_annotation(row, report, key, annotation)
         return key
 

@@ -51,24 +51,36 @@ class Project:
     def runs(self) -> Path:
         return self.folder / "runs"
 
+    @property
+    def backups(self) -> Path:
+        return self.folder / "backups"
+
+    def check_destination(self, path: Path) -> None:
+        """Refuse, before any long work, a place that an export or backup cannot or must not go."""
+        if not path.parent.is_dir():
+            raise UserError(f"There is no folder {path.parent} to save {path.name} in.")
+        if path.resolve().parent == self.folder and path.name.startswith((DATABASE_NAME, "secret")):
+            raise UserError(f"{path} is one of the project's own files. Choose another name.")
+
     @contextmanager
     def read(self) -> Iterator[Database]:
         """One consistent view of the project."""
-        with self._connect() as db:
+        with self.connect() as db:
             db.conn.execute("begin")
             yield db
 
     @contextmanager
     def write(self) -> Iterator[Database]:
         """One transaction, on disk when the block ends. An exception undoes all of it."""
-        with self._connect() as db:
+        with self.connect() as db:
             # A deferred transaction fails at once, without waiting, if another writer got in first.
             db.conn.execute("begin immediate")
             yield db
             db.conn.commit()
 
     @contextmanager
-    def _connect(self) -> Iterator[Database]:
+    def connect(self) -> Iterator[Database]:
+        """Outside any transaction, for work on the file as a whole."""
         try:
             with closing(sqlite3.connect(self.database, timeout=LOCK_WAIT_SECONDS)) as connection:
                 connection.execute("pragma foreign_keys = on")
@@ -87,7 +99,7 @@ class Project:
             self.folder.chmod(0o700)
 
     def _migrate(self) -> None:
-        with FileLock(self.folder / "migrate.lock"), self._connect() as db:
+        with FileLock(self.folder / "migrate.lock"), self.connect() as db:
             known = {migration.name for migration in migrations.pending(Database(memory=True))}
             if any(applied.name not in known for applied in migrations.applied(db)):
                 raise UserError(f"{self.folder} was saved by a newer KBERT Studio. Upgrade to open it.")

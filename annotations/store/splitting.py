@@ -36,6 +36,13 @@ def split_project(
     return Counter(assigned.values())
 
 
+def count_patients(project: Project) -> Counter[Split | None]:
+    """A report with no patient id counts as one."""
+    query = "select split, count(distinct patient) + sum(patient is null) from reports group by 1"
+    with project.read() as db:
+        return Counter(dict(db.execute(query).fetchall()))
+
+
 def split_warnings(project: Project) -> list[str]:
     """What would make scores on this split misleading."""
     with project.read() as db:

@@ -1,6 +1,6 @@
 """Commands that move reports and labels in and out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
@@ -71,9 +71,10 @@ def import_(
     from tqdm import tqdm
 
     from annotations.files import InputFile
-    from annotations.formats.batch import ReadOptions
+    from annotations.formats.batch import Batch, ReadOptions
     from annotations.formats.codes import read_codes
     from annotations.formats.reading import read_parts
+    from annotations.store.backups import roll_if_due
     from annotations.store.importing import import_batches
     from annotations.store.project import Project
 
@@ -81,10 +82,19 @@ def import_(
     parts = read_parts(paths, ReadOptions(**options))
     # Read before the project is made, so that a wrong file leaves no empty project behind.
     parts = chain([next(parts)], parts)
+    project = Project.open(folder, create=True)
+    if not dry_run:
+        roll_if_due(project)
     with tqdm(desc="Importing", unit=" reports", delay=2, disable=None, leave=False) as progress:
+
+        def counted() -> Iterator[Batch]:
+            for part in parts:
+                yield part
+                progress.update(len(part.rows))
+
         account = import_batches(
-            Project.open(folder, create=True),
-            (part for part in parts if progress.update(len(part.rows)) or True),
+            project,
+            counted(),
             task=task,
             split=split,
             kind=kind,
@@ -97,6 +107,69 @@ def import_(
         lines += [f"{verb}: {note.where}. {note.reason}" for note in notes[:NOTES_SHOWN]]
         if len(notes) > NOTES_SHOWN:
             lines.append(f"{verb}: {len(notes) - NOTES_SHOWN:,} more, which --json lists.")
-    lines += [f"Not imported: {count:,} {what}." for what, count in account.left_out.items()]
+    lines += account.omissions
     lines += [f"Warning: {warning}" for warning in account.warnings]
     show(asdict(account), "\n".join(lines), as_json=as_json)
+
+
+@click.command()
+@project_argument
+@click.argument("out", type=click.Path(path_type=Path))
+@click.option(
+    "--format",
+    "format_name",
+    metavar="NAME",
+    help="jsonl, xlsx, csv, tsv, parquet, squad, label-studio, doccano, prodigy, brat, conll, pubtator, bioc "
+    "or docbin. Default: by the extension.",
+)
+@click.option("--task", metavar="NAME", help="Only this task's labels.")
+@click.option(
+    "--split", "splits", type=click.Choice(SPLITS), multiple=True, help="Only this split's reports."
+)
+@click.option("--per-patient", is_flag=True, help="In a spreadsheet, one row for each patient.")
+@click.option("--with-identifying", is_flag=True, help="Keep the columns that are marked as identifying.")
+@json_option
+def export(
+    folder: Path,
+    out: Path,
+    format_name: str | None,
+    task: str | None,
+    splits: tuple[Split, ...],
+    per_patient: bool,
+    with_identifying: bool,
+    as_json: bool,
+) -> None:
+    """Write PROJECT's reports and labels to OUT, and say what its format cannot hold."""
+    from annotations.exporting import Export, format_for
+    from annotations.store.project import Project
+    from annotations.store.reports import ReportFilter
+    from annotations.store.tasks import list_tasks
+
+    project = Project.open(folder)
+    kind = format_for(
+        out, format_name, [found for found in list_tasks(project) if task in (None, found.name)]
+    )
+    account = Export(project, kind, task, ReportFilter(splits=splits), with_identifying, per_patient).save(
+        out
+    )
+    lines = [f"Wrote {account.reports:,} reports to {out} as {kind}.", *account.lines]
+    show(asdict(account), "\n".join(lines), as_json=as_json)
+
+
+@click.command("split")
+@project_argument
+@click.option("--dev", type=click.FloatRange(0, 100), default=15, show_default=True, help="Percent.")
+@click.option("--test", type=click.FloatRange(0, 100), default=15, show_default=True, help="Percent.")
+@click.option("--seed", type=int, default=0, show_default=True)
+@json_option
+def split_(folder: Path, dev: float, test: float, seed: int, as_json: bool) -> None:
+    """Put each report that has no split into train, dev or test, by patient and for good."""
+    from annotations.store.project import Project
+    from annotations.store.splitting import split_project, split_warnings
+
+    project = Project.open(folder)
+    counts = split_project(project, {"train": 100 - dev - test, "dev": dev, "test": test}, seed=seed)
+    warnings = split_warnings(project)
+    added = ", ".join(f"{counts[split]:,} to {split}" for split in SPLITS)
+    lines = [f"Added {added}.", *(f"Warning: {warning}" for warning in warnings)]
+    show({"added": counts, "warnings": warnings}, "\n".join(lines), as_json=as_json)

@@ -8,8 +8,10 @@ from contextlib import asynccontextmanager
 
 import streamlit as st
 
+from annotations.store.backups import keep_rolling
 from kbert_core.launcher import NO_BROWSER_VARIABLE
 from pages.server.guard import project_secret, single_use_token
+from pages.server.settings import current_project
 
 
 @asynccontextmanager
@@ -18,4 +20,5 @@ async def announce(_app: object) -> AsyncIterator[None]:
     print(f"KBERT Studio is ready. Keep this link secret:\n{address}{project_secret()}", flush=True)
     if not os.environ.get(NO_BROWSER_VARIABLE):
         threading.Thread(target=webbrowser.open, args=[address + single_use_token()], daemon=True).start()
+    keep_rolling(current_project())
     yield
