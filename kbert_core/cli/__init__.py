@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
-from annotations.errors import UserError
-from kbert_core.cli import app, data, training, vocab
+from annotations.errors import UserError, describe_safely
+from kbert_core.cli import app, data, predicting, safekeeping, training, vocab
 
 
 class _Commands(click.Group):
@@ -16,12 +16,14 @@ class _Commands(click.Group):
             raise click.ClickException(str(error)) from None
         except click.UsageError as error:
             raise click.UsageError(error.format_message()) from None
-        except OSError as error:
-            if error.strerror is None:
-                raise
-            raise click.ClickException(
-                f"{error.strerror}: {error.filename or 'a file could not be written'}"
-            ) from None
+        except (click.ClickException, click.Abort, click.exceptions.Exit):
+            raise
+        except Exception as error:
+            if isinstance(error, OSError) and error.strerror:
+                cause = f"{error.strerror}: {error.filename or 'a file could not be written'}"
+            else:
+                cause = f"Something went wrong. This shows where:\n{describe_safely(error)}"
+            raise click.ClickException(cause) from None
 
 
 @click.group(
@@ -34,5 +36,9 @@ def main() -> None:
 
 for command in (app.serve, data.import_, vocab.vocab, vocab.tokenize):
     main.add_command(command)
-for command in (app.demo, training.train, training.pretrain, training.resume):
+for command in (app.demo, training.train, training.pretrain, training.resume, predicting.predict):
+    main.add_command(command)
+for command in (data.export, data.split_, safekeeping.backup, safekeeping.restore):
+    main.add_command(command)
+for command in (safekeeping.undo_import, safekeeping.delete_patient):
     main.add_command(command)

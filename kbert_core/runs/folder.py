@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 from annotations.errors import UserError
 from annotations.records import Annotation, Report, Split, to_json
 from annotations.replacing import replacing
+from kbert_core import hub
 from kbert_core.evaluation.counts import Case
 from kbert_core.evaluation.scoring import pair_up
 from kbert_core.runs.spec import FORMAT_VERSION, Spec
@@ -71,6 +72,10 @@ class Run:
         if not (self.folder.parent / name / "model").is_dir():
             raise UserError(f"This run builds on the run {name}, which is no longer beside it.")
         return self.open(self.folder.parent / name)
+
+    def starting_model(self) -> Path:
+        spec = self.spec
+        return self.sibling(spec.model).model if spec.from_run else hub.fetch(spec.model, weights=True)
 
     @cached_property
     def spec(self) -> Spec:

@@ -25,15 +25,14 @@ def start(run: Run) -> None:
     before = run.state
     if before.status == "done" or run.is_alive:
         return
-    # The trainer must be this very code, even when it is not installed.
-    paths = [str(Path(kbert_core.__file__).parent.parent), os.environ.get("PYTHONPATH", "")]
+    command, environment = own_python("kbert_core.runs.trainer")
     with (run.folder / "log.txt").open("ab") as log:
         process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "kbert_core.runs.trainer", str(run.folder)],
+            [*command, str(run.folder)],
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, paths))},
+            env=environment,
             start_new_session=True,
             creationflags=_DETACHED_FLAGS,
         )
@@ -42,6 +41,15 @@ def start(run: Run) -> None:
         time.sleep(0.02)
     if run.state.queued_at == before.queued_at:
         raise UserError(f"The trainer could not start. {run.folder / 'log.txt'} says why.")
+
+
+def own_python(module: str) -> tuple[list[str], dict[str, str]]:
+    """The command and environment that run one of our modules from this very code, installed or not."""
+    paths = [str(Path(kbert_core.__file__).parent.parent), os.environ.get("PYTHONPATH", "")]
+    return [sys.executable, "-P", "-m", module], {
+        **os.environ,
+        "PYTHONPATH": os.pathsep.join(filter(None, paths)),
+    }
 
 
 def stop(run: Run) -> None:

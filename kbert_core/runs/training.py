@@ -12,7 +12,6 @@ from typing import Any
 import torch
 
 from annotations.records import SPLITS, Annotation, Report
-from kbert_core import hub
 from kbert_core.engine.devices import Device, choose_device
 from kbert_core.engine.encoder import Encoder
 from kbert_core.engine.loop import Loop, Monitor, StoppedError
@@ -85,7 +84,7 @@ class _Fitting:
     def fit(self) -> TaskModel[Any, Any]:
         run, spec = self.run, self.spec
         torch.manual_seed(spec.options.seed)
-        checkpoint = run.sibling(spec.model).model if spec.from_run else hub.fetch(spec.model, weights=True)
+        checkpoint = run.starting_model()
         parts, base = self._load(checkpoint)
         passages = parts.passages(self.train)
         if (

@@ -49,7 +49,7 @@ class Distiller(nn.Module):
             name="distilling",
             examples=lambda _: snippets,
             loss=self.loss,
-            rates={self.change: RELATIVE_RATE * float(self.table.weight.std())},
+            rates={self.change: RELATIVE_RATE * float(self.table.weight.detach().std())},
             epochs=EPOCHS if snippets else 0,
             tokens_per_step=TOKENS_PER_STEP,
         )

@@ -1,0 +1,91 @@
+"""Applying a model to a new file, or to every report of a project."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from annotations.batching import in_parts
+from annotations.errors import UserError
+from annotations.formats.batch import Batch
+from annotations.records import Label, Report, Task
+from annotations.results import Results, batch_results
+from annotations.store.project import Project
+from annotations.store.reports import find_keys, get_reports
+from annotations.store.suggestions import predicted_keys, save_predictions
+from annotations.store.tasks import list_tasks
+from kbert_core.runs.folder import Run
+from kbert_core.runs.predictor import REPORTS_AT_ONCE, Predictor
+
+# Hears how many reports are finished, and how many there are.
+Progress = Callable[[int, int], object]
+
+
+def apply_to_batch(
+    predictor: Predictor, batch: Batch, *, author: str, progress: Progress | None = None
+) -> Results:
+    """The file's rows with the model's findings. Any labels in the file are ignored, bar a relation's entities."""
+    task, reports = predictor.model.task, batch.reports
+    for report in reports:
+        asked = _questions_in_file(report, batch, task) if predictor.reads_questions else []
+        report.questions = {task.name: asked} if asked else {}
+        report.annotations = [
+            replace(a, task=task.name) for a in report.annotations if predictor.needs_entities and a.spans
+        ]
+    if predictor.needs_entities and not any(report.latest(task.name) for report in reports):
+        raise UserError(
+            "This run links entities that people have marked, and the file has none. To read unlabelled reports, "
+            "train the entities, then train the relations with --entities-from that run."
+        )
+    predictions = []
+    for part in in_parts(reports, REPORTS_AT_ONCE):
+        predictions += [replace(made, author=author) for made in predictor.predict(part)]
+        if progress:
+            progress(len(predictions), len(reports))
+    for report in reports:
+        report.annotations = []
+    own = {name for report in reports for name in report.questions.get(task.name, ())} - {
+        q.name for q in task.labels
+    }
+    labels = [*task.labels, *(Label(name=name, shared=False) for name in sorted(own))]
+    return batch_results(batch, replace(task, labels=labels), predictions)
+
+
+def apply_to_project(project: Project, run: Run, *, progress: Progress | None = None) -> None:
+    """Stores predictions under the run's name as it goes, and passes over reports that have theirs."""
+    task = run.spec.task
+    current = next((stored for stored in list_tasks(project) if stored.id == task.id), None)
+    if current is None:
+        raise UserError(f"The task {task.name!r} that this run learned is no longer in the project.")
+    keys = find_keys(project)
+    finished = predicted_keys(project, task, run.name)
+    predictor = Predictor.load(run.folder)
+    # The model knows the labels by the wording that they had when it was trained.
+    old_names = {label.id: label.name for label in task.labels}
+    renamed = {label.name: old_names.get(label.id, label.name) for label in current.labels}
+    known = {label.id for label in task.labels}
+    task = replace(task, labels=[*task.labels, *(label for label in current.labels if label.id not in known)])
+    for part in in_parts([key for key in keys if key not in finished], REPORTS_AT_ONCE):
+        reports = [
+            _as_trained(report, current.name, task.name, renamed) for report in get_reports(project, part)
+        ]
+        reports = [report for report in reports if report.annotations or not predictor.needs_entities]
+        made = zip(reports, predictor.predict(reports), strict=True)
+        save_predictions(project, task, {report.id: replace(work, author=run.name) for report, work in made})
+        finished.update(part)
+        if progress:
+            progress(len(finished), len(keys))
+
+
+def _questions_in_file(report: Report, batch: Batch, task: Task) -> list[str]:
+    if batch.format == "squad" and batch.tasks:
+        return batch.tasks[0].asked_of(report)
+    return report.questions.get(task.name, [])
+
+
+def _as_trained(report: Report, task_now: str, task_then: str, renamed: dict[str, str]) -> Report:
+    work = report.latest(task_now)
+    spans = [replace(span, label=renamed[span.label]) for span in work.spans] if work else []
+    return replace(
+        report,
+        questions={task_then: [renamed[name] for name in report.questions.get(task_now, ())]},
+        annotations=[replace(work, task=task_then, spans=spans)] if work else [],
+    )
