@@ -1,3 +1,89 @@
+"""Where the project stands, and the next useful step."""
+
 import streamlit as st
 
-st.title("overview")
+from annotations.store.reports import count_by_split, count_progress
+from annotations.store.tasks import list_tasks
+from kbert_core.runs.folder import ACTIVE, list_runs
+from kbert_core.runs.summary import headline, title
+from pages.server.settings import current_project
+from pages.widgets.common import plain
+
+# About where a first model becomes worth looking at.
+ENOUGH_LABELS = 50
+RUNS_SHOWN = 3
+
+project = current_project()
+splits = count_by_split(project)
+tasks = [(task, count_progress(project, task)) for task in list_tasks(project) if task.labels]
+runs = [(run, run.state.status) for run in list_runs(project.runs)]
+models = [run for run, status in runs if status == "done" and run.spec.kind != "pretraining"]
+most_done = max((progress["done"] for _, progress in tasks), default=0)
+is_training = any(status in ACTIVE for _, status in runs)
+
+steps = [
+    (bool(splits), "reports", "Import reports", "Bring a spreadsheet with one report in each row."),
+    (bool(tasks), "tasks", "Write your questions", "Say what you want to learn from each report."),
+    (
+        most_done >= min(ENOUGH_LABELS, splits.total() or 1),
+        "label",
+        "Label reports",
+        f"Mark the answers in the text. About {ENOUGH_LABELS} reports are enough for a first model.",
+    ),
+    (bool(splits["test"]), "reports", "Set test patients aside", "Their scores are the ones to publish."),
+    (
+        bool(models),
+        "train",
+        "Watch the training" if is_training else "Train a model",
+        "The defaults suit most projects.",
+    ),
+    (
+        False,
+        "results",
+        "Get your spreadsheet",
+        "Check the model's mistakes, then let it answer for every report.",
+    ),
+]
+# A step that she has chosen to pass over is not pressed on her.
+upcoming = 5 if models else 4 if is_training else next(n for n, (done, *_) in enumerate(steps) if not done)
+
+st.title("Overview")
+st.caption(plain(f"The project {project.folder.name}. Everything in it stays on this machine."))
+route, standing = st.columns([2, 3], gap="large", width=1200)
+with route:
+    for number, (done, page, action, reason) in enumerate(steps):
+        icon = "arrow_forward" if number == upcoming else "check_circle" if done else "radio_button_unchecked"
+        with st.container(border=number == upcoming, gap="xsmall"):
+            st.page_link(
+                f"pages/{page}.py",
+                label=f"**{action}**" if number == upcoming else action,
+                icon=f":material/{icon}:",
+            )
+            if number == upcoming:
+                st.caption(reason)
+with standing:
+    with st.container(horizontal=True):
+        st.metric("Reports", f"{splits.total():,}", border=True)
+        for split in ("train", "dev", "test"):
+            st.metric(split.title(), f"{splits[split]:,}", border=True)
+    if tasks and splits:
+        st.subheader("Labelling")
+    for task, progress in tasks if splits else ():
+        counts = [f"{progress['done']:,} of {splits.total():,} done"]
+        counts += [
+            f"{progress[state]:,} {word}"
+            for state, word in (("draft", "begun"), ("skipped", "skipped"))
+            if progress[state]
+        ]
+        st.progress(progress["done"] / splits.total(), f"**{plain(task.name)}** · {' · '.join(counts)}")
+    if models:
+        st.subheader("Latest models")
+    for run in models[:RUNS_SHOWN]:
+        with st.container(gap=None):
+            st.page_link(
+                "pages/results.py",
+                label=plain(title(run)),
+                query_params={"run": run.name},
+                icon=":material/analytics:",
+            )
+            st.caption(headline(run))

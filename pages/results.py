@@ -1,3 +1,47 @@
+"""A run's scores and mistakes, and its answers for every report."""
+
 import streamlit as st
 
-st.title("results")
+from kbert_core.runs.folder import list_runs
+from kbert_core.runs.summary import title
+from pages.server.settings import current_project
+from pages.widgets.common import empty_state
+from pages.widgets.results import about, applying, breakdown, mistakes, pretraining, scores
+from pages.widgets.results.scored import choose_split
+
+project = current_project()
+runs = {run.name: run for run in list_runs(project.runs) if run.state.status == "done"}
+
+st.title("Results")
+if not runs:
+    empty_state("No model has finished training yet.", "train", "Train a model")
+
+if (linked := st.query_params.pop("run", None)) in runs:
+    st.session_state["shown run"] = linked
+elif st.session_state.get("shown run") not in runs:
+    st.session_state["shown run"] = next(iter(runs))
+bar = st.container(horizontal=True, vertical_alignment="bottom")
+run = runs[
+    bar.selectbox(
+        "Run", runs, format_func=lambda name: title(runs[name]), key="shown run", persist_state="session"
+    )
+]
+
+if run.spec.kind == "pretraining":
+    pretraining.show(project, run)
+    about.show(run)
+    st.stop()
+
+with bar:
+    scored = choose_split(run)
+parts = {
+    "Scores": lambda: scores.show(project, scored),
+    "Predictions": lambda: mistakes.show_all(project, scored),
+    "By site, year or cohort": lambda: breakdown.show(project, scored),
+    "Get the spreadsheet": lambda: applying.show(project, run),
+    "About this model": lambda: about.show(run),
+}
+for tab, show in zip(st.tabs(list(parts), key="results tab", on_change="rerun"), parts.values(), strict=True):
+    if tab.open:
+        with tab:
+            show()
