@@ -11,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import click
-from playwright.sync_api import Page
+from playwright.sync_api import Browser
 
 from annotations.files import InputFile
 from annotations.formats.table import read_table
@@ -77,23 +77,27 @@ def page_times(data: Path, project: Project) -> None:
     for file, id_column in REPORT_FILES.items():
         arguments = [str(project.folder), str(data / "pathology" / file), f"--id-column={id_column}"]
         kbert(["import", *arguments, "--text-column=text"], standalone_mode=False)
-    with Server(project.folder) as server, chromium() as browser:
-        page = browser.new_page()
+    with chromium() as browser:
+        rounds = [_visit_twice(browser, project) for _ in range(REPEATS)]
+    names = [f"{visit} visit, {part}" for visit in ("First", "Second") for part in ("table", "every chart")]
+    for name, times in zip(names, zip(*rounds, strict=True), strict=True):
+        print(f"{name}: {statistics.median(times):.1f} s ({min(times):.1f} to {max(times):.1f})")
+
+
+def _visit_twice(browser: Browser, project: Project) -> list[float]:
+    times = []
+    with Server(project.folder) as server, browser.new_page() as page:
         page.goto(server.secret_url("tokenizers?tab=Build+a+vocabulary"))
-        for visit in ("First", "Second"):
+        for _ in range(2):
             page.get_by_text("What to add").wait_for()
             page.locator("[data-test-script-state=notRunning]").wait_for()
-            _time_comparison(page, visit)
+            start = time.perf_counter()
+            page.get_by_role("tab", name="All reports").click()
+            for caption in ("Counted over", "with the most words"):
+                page.get_by_text(caption).wait_for()
+                times.append(time.perf_counter() - start)
             page.get_by_role("tab", name="Build a vocabulary").click()
-
-
-def _time_comparison(page: Page, visit: str) -> None:
-    start = time.perf_counter()
-    page.get_by_role("tab", name="All reports").click()
-    page.get_by_text("Counted over").wait_for()
-    table = time.perf_counter() - start
-    page.get_by_text("The 12 with the most words").wait_for()
-    print(f"{visit} visit: comparison in {table:.1f} s, every chart in {time.perf_counter() - start:.1f} s")
+    return times
 
 
 @click.command()
