@@ -152,7 +152,7 @@ class Task:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
-        lists = {
+        lists: dict[str, Any] = {
             key: [Label.from_json(label) for label in data.get(key, ())]
             for key in ("labels", "relation_types")
         }
@@ -161,7 +161,7 @@ class Task:
 
 def to_json(record: Any) -> dict[str, Any]:
     """A record as plain data, without its empty keys."""
-    data = {}
+    data: dict[str, Any] = {}
     for member in fields(record):
         value = getattr(record, member.name)
         if isinstance(value, list) and value and is_dataclass(value[0]):

@@ -184,10 +184,9 @@ def _project_layout(db: Database, sources: Sequence[Source], *, whole: bool, ide
     hidden = [] if identifying else read_identifying(db)
     disguise = Disguise() if identifying else read_disguise(db)
     columns = list(dict.fromkeys(name for source in sources for name in source.columns if name not in hidden))
-    loose = "from reports{} where reports.key not in (select report from source_rows where report is not null)".format
-    count, patients, splits = db.execute(
-        f"select count(*), count(patient), count(split) {loose('')}"
-    ).fetchone()
+    loose = "reports.key not in (select report from source_rows where report is not null)"
+    query = f"select count(*), count(patient), count(split) from reports where {loose}"
+    count, patients, splits = db.execute(query).fetchone()
     wanted = {"id": count, "group": patients, "split": splits, "text": count} if whole else {}
     first = sources[0] if sources else None
     hers = {"id": first.id_column, "group": first.group_column, "text": first.text_column} if first else {}
@@ -198,9 +197,8 @@ def _project_layout(db: Database, sources: Sequence[Source], *, whole: bool, ide
         elif wanted.get(field):
             name = hers.get(field) or field
             fields[field if name in (*hidden, *fields) else name] = field
-    meta = (
-        db.execute(f"select distinct cell.key {loose(', json_each(meta) cell')}") if whole and count else ()
-    )
+    query = f"select distinct cell.key from reports, json_each(meta) cell where {loose}"
+    meta = db.execute(query) if whole and count else ()
     names = [*columns, *fields, *(name for (name,) in meta if name not in hidden)]
     return _Layout(list(dict.fromkeys(names)), fields, disguise)
 

@@ -32,7 +32,8 @@ def sketch(text: str) -> bytes:
     mixed *= _MIXERS[1]
     hashes = (mixed >> np.uint64(32)).astype(np.uint32)
     hashes.sort()
-    return hashes.take(hashes.searchsorted(_BIN_STARTS), mode="wrap").astype("<u2").tobytes()
+    least: NDArray[np.uint32] = hashes.take(hashes.searchsorted(_BIN_STARTS), mode="wrap")
+    return least.astype("<u2").tobytes()
 
 
 def find_twins(sketches: Iterable[tuple[int, bytes]]) -> dict[int, int]:

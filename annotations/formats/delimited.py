@@ -27,10 +27,14 @@ def read_rows(file: InputFile) -> Iterator[list[Cell]]:
     # Excel reads and writes a first line that names the separator.
     stated = re.match(r'"?sep=(.)"?\r?\n', sample, re.IGNORECASE)
     separator = stated[1] if stated else max(SEPARATORS, key=lambda mark: _regularity(sample, mark))
-    quoting = csv.QUOTE_NONE if separator in "\t|" and _never_quotes(sample, separator) else csv.QUOTE_MINIMAL
+    unquoted = separator in "\t|" and _never_quotes(sample, separator)
     padded = f'{separator} "' in sample and f'{separator}"' not in sample and separator != "\t"
     reader = csv.reader(
-        file.lines(), delimiter=separator, quoting=quoting, skipinitialspace=padded, strict=True
+        file.lines(),
+        delimiter=separator,
+        quoting=csv.QUOTE_NONE if unquoted else csv.QUOTE_MINIMAL,
+        skipinitialspace=padded,
+        strict=True,
     )
     number = 0
     try:

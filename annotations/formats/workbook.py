@@ -42,7 +42,7 @@ def as_cell(value: object) -> Cell:
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, float | Decimal):
-        return int(value) if abs(value) < 1e15 and value == int(value) else float(value)
+        return int(value) if abs(float(value)) < 1e15 and value == int(value) else float(value)
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return str(value.date())
     return value if isinstance(value, int) else str(value)

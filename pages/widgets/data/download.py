@@ -58,7 +58,7 @@ def download_results(results: Callable[[], Results], name: str, *, key: str) -> 
 def download_project_results(
     project: Project, tasks: Sequence[Task] | None, author: str | None, *, key: str
 ) -> None:
-    """The project's spreadsheet with people's labels, and `author`'s stored predictions where there are none."""
+    """The project's spreadsheet with people's labels, and elsewhere `author`'s stored predictions."""
     names = {source.id: source.name for source in list_sources(project)}
     source = None
     if len(names) > 1:

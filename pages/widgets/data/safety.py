@@ -17,7 +17,8 @@ IMPORTS_SHOWN = 30
 def show_backups(project: Project) -> None:
     st.subheader("Save a copy")
     st.caption(
-        "One file with the reports, labels, runs and vocabularies. It holds patient text. Another disk is best."
+        "One file with the reports, labels, runs and vocabularies. "
+        "It holds patient text, so keep it somewhere safe, on another disk if you can."
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         folder = st.text_input("Folder on this computer", str(project.folder.parent), width=520)
@@ -35,7 +36,8 @@ def show_backups(project: Project) -> None:
             announce(f"Saved {path}.")
     st.subheader("Go back to a backup")
     st.caption(
-        "An automatic one is made every hour while you work, and before labels are merged or an import is undone."
+        "An automatic one is made every hour while you work, "
+        "and before labels are merged or an import is undone."
     )
     rolling = backups.rolling_backups(project)
     saved = [found for found in backups.saved_backups(project) if found.path.parent != project.backups]

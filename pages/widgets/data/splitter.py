@@ -29,8 +29,9 @@ def show(project: Project) -> None:
         st.markdown("**The split is frozen.** A new report joins its patient's split, or waits here for one.")
         return
     st.markdown(
-        "A patient's reports, and reports with nearly the same text, stay on one side. Labels that you already "
-        "have are spread evenly. **A report's split never changes afterwards,** so that scores stay honest."
+        "A patient's reports, and reports with nearly the same text, stay on one side. "
+        "Labels that you already have are spread evenly. "
+        "**A report's split never changes afterwards,** so that scores stay honest."
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         dev = st.number_input("Dev, percent", 0, 50, int(DEFAULT_SHARES["dev"]), 5, width=160)
