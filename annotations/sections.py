@@ -54,6 +54,8 @@ _CANDIDATE = re.compile(
     r"(?:(?P<colon>:)|[,.;]?[ \t]*(?=[\r\n]|\Z))",
     re.MULTILINE,
 )
+# Written like a heading, but what follows them is the rest of the report.
+_IDENTIFIERS = re.compile(r"\b(?:UUID|ID|MRN|DOB|NAME|DATE|ACCESSION)\b")
 
 
 class Section(NamedTuple):
@@ -90,6 +92,7 @@ def _in_capitals(candidates: list[re.Match[str]]) -> list[tuple[str, int]]:
         (match["words"].strip().capitalize(), match.start("words"))
         for match in candidates
         if match["line"] is not None and match["colon"] and match["words"].isupper()
+        if not _IDENTIFIERS.search(match["words"])
     ]
-    # One alone is a field, such as "UUID:".
+    # One alone is a field.
     return headings if len(headings) > 1 else []

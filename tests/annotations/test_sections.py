@@ -36,7 +36,7 @@ def test_a_repeated_heading_continues_its_section():
 
 
 def test_unfamiliar_reports_divide_at_capitals():
-    assert parts("LEFT EYE: clear\nPressure: 12\nRIGHT EYE: hazy") == [
+    assert parts("UUID: 1\nPATIENT NAME: X\nLEFT EYE: clear\nPressure: 12\nRIGHT EYE: hazy") == [
         ("Left eye", "LEFT EYE: clear\nPressure: 12"),
         ("Right eye", "RIGHT EYE: hazy"),
     ]

@@ -89,8 +89,8 @@ export function reportBar(editor) {
     id.textContent = id.title = sheet?.id ?? "";
     status.textContent = progress && STATUSES[progress];
     status.dataset.progress = progress ?? "";
-    place.textContent =
-      sheet && [`${n + 1} of ${queue.keys.length}`, sheet.split].filter(Boolean).join(" · ");
+    const rank = [n + 1, queue.keys.length].map((count) => count.toLocaleString("en")).join(" of ");
+    place.textContent = sheet && [rank, sheet.split].filter(Boolean).join(" · ");
     previous.disabled = n <= 0;
     next.disabled = !sheet || n === queue.keys.length - 1;
     undo.disabled = !desk.past.length;

@@ -18,7 +18,8 @@ export function hint(editor, marking) {
   if (linking) return "Click the mark to link to, or reach it with the arrows and press Enter. Esc cancels.";
   if (marking.link()) return "Choose another kind of link, or press Delete.";
   if (marking.span()) {
-    if (choices(editor).length) return "Choose its value.";
+    if (choices(editor).length)
+      return task.kind === "answers" ? "Choose its value." : "Choose a value if it has one, or press Esc.";
     return `Drag an end to adjust it${task.kind === "entities" ? ", or press a type’s key to change it" : ""}.`;
   }
   if (!active) return "";

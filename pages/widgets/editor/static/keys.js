@@ -87,7 +87,7 @@ const SHORTCUTS = {
       when: words,
       run: (p) => p.marking.remove(),
     },
-    { keys: ["Escape"], does: "Let go, or clear the search", run: (p) => p.editor.cancel() },
+    { keys: ["Escape"], does: "Deselect, or clear the search", run: (p) => p.editor.cancel() },
   ],
   Reports: [
     {
@@ -115,7 +115,7 @@ const SHORTCUTS = {
     },
     {
       keys: ["Shift+F", "F"],
-      does: "Previous or next find",
+      does: "Previous or next match",
       run: (p) => p.editor.finder.visit(step(p.which)),
     },
     {
