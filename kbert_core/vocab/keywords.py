@@ -17,7 +17,8 @@ _TERM = re.compile(f"{WORD.pattern}(?:-{WORD.pattern})*")
 def propose_keywords(base: TextTokenizer, tasks: Iterable[Task]) -> list[str]:
     """The words of the questions and their allowed values that the tokenizer splits."""
     # A question that only some reports ask was written from those reports, which may be test reports.
-    labels = [label for task in tasks for label in task.labels if label.shared]
+    # Codes are left out: there are thousands, and reports spell out the diagnosis instead.
+    labels = [label for task in tasks if task.kind != "codes" for label in task.labels if label.shared]
     texts = [text for label in labels for text in (label.name, *label.values)]
     terms = [match[0] for text in texts for match in _TERM.finditer(text)]
     return split_by(base, [term for term in terms if any(map(str.isalpha, term))])

@@ -10,6 +10,7 @@ from annotations.errors import UserError
 from annotations.files import InputFile
 from annotations.formats.table import SEPARATORS, WORKBOOK_SUFFIXES, name_key, read_table
 from kbert_core.vocab.rrf import read_rrf
+from kbert_core.vocab.words import WORD
 
 TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
 LIST_SUFFIXES = (".txt", ".lst", "")
@@ -41,7 +42,7 @@ def read_terms(path: Path, semantic_type: str, *, column: str | None = None) -> 
     """The distinct names in a file. `semantic_type` narrows UMLS, and `column` picks a table's column."""
     path = Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises for an unknown user)
     names = _read_streamed(path, semantic_type) if ".rrf" in path.name.lower() else _read_whole(path, column)
-    distinct = list(dict.fromkeys(filter(None, (" ".join(name.split()) for name in names))))
+    distinct = list(dict.fromkeys(" ".join(name.split()) for name in names if WORD.search(name)))
     if not distinct:
         raise UserError(f"{path.name} holds no terms.")
     return distinct

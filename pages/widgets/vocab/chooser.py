@@ -98,7 +98,7 @@ def _build_keywords(project: Project, entries: list[Entry]) -> VocabularyInfo:
     if not entries:
         raise UserError("First choose a model's tokenizer that is on this machine.")
     tasks = list_tasks(project)
-    if not any(task.labels for task in tasks):
+    if not any(task.labels for task in tasks if task.kind != "codes"):
         raise UserError("First write your questions, on the Tasks page.")
     parent = project.vocabularies
     target = Target(parent=parent, name=free_name(parent, "keywords"), model=entries[0].model)

@@ -109,7 +109,10 @@ def _winners(project: Project, tokenizer: KTokeniser, sample: Sample) -> None:
     if not won:
         st.caption("Label some reports to see this. Only labelled words that the model splits are counted.")
         return
-    st.caption("Among the labelled words that the model splits. Base is the model's own split.")
+    st.caption(
+        "Among the labelled words that the model splits. Base is the model's own split. "
+        "The table gives each split's entropy in brackets, and the lowest wins."
+    )
     names = [*tokenizer.pool.names, *([TIE] if any(each[TIE] for each in won.values()) else [])]
     shares = {name: [each[name] / each.total() for each in won.values()] for name in names}
     bars(list(won), shares, axis="Share of split words", style=".0%", stacked=True)

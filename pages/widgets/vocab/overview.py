@@ -105,7 +105,7 @@ def _summary(entries: list[Entry], measured: list[Measurement]) -> None:
 
 def _commonest(unknown: Counter[str]) -> str:
     """A character that cannot be seen, such as the NUL that OCR leaves, is given by its code."""
-    return "  ".join(
+    return ", ".join(
         "".join(each if each.isprintable() else f"U+{ord(each):04X}" for each in text[:12])
         for text, _ in unknown.most_common(3)
     )

@@ -55,10 +55,10 @@ def explain(project: Project, entry: Entry, text: str) -> None:
     if words:
         table(
             {
-                "Sentence": [place for place, _ in words],
                 **candidate_columns([word for _, word in words]),
-                "Its sentence": [
-                    "Reverted" if sentences[place - 1].reverted else "Kept" for place, _ in words
+                "Sentence": [
+                    f"{place}, {'reverted' if sentences[place - 1].reverted else 'kept'}"
+                    for place, _ in words
                 ],
             }
         )
@@ -89,9 +89,9 @@ def candidate_columns(words: Sequence[WordDecision]) -> dict[str, list[str]]:
     columns = {"Word": [word.word for word in words]}
     for word in words:
         for each in word.candidates:
-            columns.setdefault(f"{each.member} split", []).append(
-                f"{spaced(each.pieces)}  ({each.entropy:.3g})"
-            )
+            # Narrower than in other tables, since several splits share a row.
+            split = spaced(each.pieces).replace(" ", "")
+            columns.setdefault(f"{each.member} split", []).append(f"{split}  ({each.entropy:.3g})")
     return columns | {
         "Winner": [" = ".join(word.winners) for word in words],
         "Why": [word.reason for word in words],

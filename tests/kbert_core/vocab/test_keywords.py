@@ -56,11 +56,8 @@ def test_it_proposes_the_split_words_of_shared_questions(bert):
         Label(name="What is the grade of interstitial fibrosis (12345)?", values=["mild", "T-cell"]),
         Label(name="Did Mr Okonkwo have fibrosis?", shared=False),
     ]
-    assert propose_keywords(bert, [Task(name="banff", labels=labels)]) == [
-        "interstitial",
-        "fibrosis",
-        "T-cell",
-    ]
+    tasks = [Task(name="banff", labels=labels), Task(name="icd", kind="codes", labels=[Label(name="N17.9")])]
+    assert propose_keywords(bert, tasks) == ["interstitial", "fibrosis", "T-cell"]
     assert with_capitals(["fibrosis", "T-cell"]) == ["fibrosis", "Fibrosis", "FIBROSIS", "T-cell", "T-CELL"]
 
 

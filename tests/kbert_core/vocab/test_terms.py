@@ -27,7 +27,7 @@ name: part of
 """
 FILES = {
     "list.txt": "Timolol\r\n\r\n  Sjögren  syndrome\r\nnephritis, acute\r\nTimolol".encode("cp1252"),
-    "headed.txt": "Name\nTimolol\nSjögren syndrome\nnephritis, acute\n".encode(),
+    "headed.txt": "Name\n----\nTimolol\nSjögren syndrome\nnephritis, acute\n".encode(),
     "one column.csv": 'sep=;\nMy list\n\nTerm\n"Timolol"\nSjögren syndrome\nnephritis, acute\n'.encode(),
     "titled.txt": 'My list\nid,name\n1,Timolol\n2,Sjögren syndrome\n3,"nephritis, acute"'.encode(),
     "bare.csv": 'Timolol\nSjögren syndrome\n"nephritis, acute"\n'.encode(),
