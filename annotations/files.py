@@ -88,14 +88,16 @@ class InputFile:
     def lines(self, *, newline: str = "") -> Iterator[str]:
         """The lines with their endings, without holding the file in memory."""
         with self._decoded(None, newline) as text:
-            line, read = text.readline(limits.MAX_LINE_CHARACTERS).removeprefix("\ufeff"), 0
-            while line:
-                if len(line) >= limits.MAX_LINE_CHARACTERS:
-                    raise UserError(f"{self.name} has a line of over {len(line):,} characters, the limit.")
-                read += len(line)
+            block, read = text.read(BLOCK_BYTES).removeprefix("\ufeff"), 0
+            # The limits are checked once a block, since a report has dozens of short lines.
+            while block:
+                rest = text.readline(limits.MAX_LINE_CHARACTERS)
+                if len(rest) >= limits.MAX_LINE_CHARACTERS:
+                    raise UserError(f"{self.name} has a line of over {len(rest):,} characters, the limit.")
+                read += len(block) + len(rest)
                 check_size(self.name, read, self.size)
-                yield line
-                line = text.readline(limits.MAX_LINE_CHARACTERS)
+                yield from io.StringIO(block + rest, newline=newline)
+                block = text.read(BLOCK_BYTES)
 
     @contextmanager
     def _decoded(self, content: IO[bytes] | None, newline: str = "") -> Iterator[io.TextIOWrapper]:
