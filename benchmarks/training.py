@@ -1,7 +1,7 @@
 """Training speed beside a tuned `transformers.Trainer`: `python -m benchmarks.training`.
 
-Both train every weight of one model as a tagger, with dropout and clipping, on the same random tokens and with
-the same mean number of tokens in a step. They take turns, and the median round counts.
+Both train every weight of one model as a tagger, with dropout and clipping, on the same random tokens and
+with the same mean number of tokens in a step. They take turns, and the median round counts.
 """
 
 import argparse

@@ -70,11 +70,8 @@ with standing:
         st.subheader("Labelling")
     for task, progress in tasks if splits else ():
         counts = [f"{progress['done']:,} of {splits.total():,} done"]
-        counts += [
-            f"{progress[state]:,} {word}"
-            for state, word in (("draft", "begun"), ("skipped", "skipped"))
-            if progress[state]
-        ]
+        others = {"begun": progress["draft"], "skipped": progress["skipped"]}
+        counts += [f"{count:,} {word}" for word, count in others.items() if count]
         st.progress(progress["done"] / splits.total(), f"**{plain(task.name)}** · {' · '.join(counts)}")
     if models:
         st.subheader("Latest models")

@@ -1,4 +1,4 @@
-"""The `kbert` command. Each subcommand imports what it needs when it runs, so that the others start at once."""
+"""The `kbert` command. Each subcommand imports what it needs when it runs, so that all start at once."""
 
 from typing import Any
 

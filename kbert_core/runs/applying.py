@@ -1,6 +1,7 @@
 """Applying a model to a new file, or to every report of a project."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
 
 from annotations.batching import in_parts
@@ -22,7 +23,8 @@ Progress = Callable[[int, int], object]
 def apply_to_batch(
     predictor: Predictor, batch: Batch, *, author: str, progress: Progress | None = None
 ) -> Results:
-    """The file's rows with the model's findings. Any labels in the file are ignored, bar a relation's entities."""
+    """The file's rows with the model's findings. Its labels are ignored, bar a relation's entities."""
+    batch = replace(batch, rows=[replace(row, report=copy(row.report)) for row in batch.rows])
     task, reports = predictor.model.task, batch.reports
     for report in reports:
         asked = _questions_in_file(report, batch, task) if predictor.reads_questions else []
@@ -32,8 +34,8 @@ def apply_to_batch(
         ]
     if predictor.needs_entities and not any(report.latest(task.name) for report in reports):
         raise UserError(
-            "This run links entities that people have marked, and the file has none. To read unlabelled reports, "
-            "train the entities, then train the relations with --entities-from that run."
+            "This run links entities that people have marked, and the file has none. To read unlabelled "
+            "reports, train the entities, then train the relations with --entities-from that run."
         )
     predictions = []
     for part in in_parts(reports, REPORTS_AT_ONCE):

@@ -12,7 +12,7 @@ from kbert_core.runs.probe import BLANK, Guesses, fill_blank
 
 def show(project: Project, run: Run) -> None:
     scores = run.metrics["dev"]
-    meaning = f"How surprised the model is by hidden words in {scores['reports']:,} reports that it never trained on."
+    meaning = f"The model's surprise at hidden words in {scores['reports']:,} reports that it never saw."
     with st.container(horizontal=True, width=600):
         st.metric(
             "Held-out loss before",

@@ -102,7 +102,8 @@ def _card(run: Run, state: State, *, with_curve: bool) -> None:
     elif state.status == "running":
         text = "Stopping" if run.stop_flag.exists() else state.message
         if last and last.stage == state.message.lower():
-            text += f" · about {duration(last.seconds_left or 0)} left · {last.tokens_per_second:,.0f} tokens a second"
+            text += f" · about {duration(last.seconds_left or 0)} left"
+            text += f" · {last.tokens_per_second:,.0f} tokens a second"
         st.progress(min(last.fraction, 1.0) if last else 0.0, plain(text))
     elif last:
         facts.insert(0, f"Reached {last.fraction:.0%}")

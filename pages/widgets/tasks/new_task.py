@@ -29,7 +29,7 @@ def form(project: Project) -> None:
             created = st.form_submit_button("Create task", type="primary")
             from_template = st.form_submit_button(
                 "Use the transplant biopsy template",
-                help="Three questions with guidelines: kind of rejection, grade of IFTA and percent fibrosis.",
+                help="Kind of rejection, grade of IFTA and percent fibrosis, with guidelines.",
             )
     if created:
         save(project, Task(name=name, kind=kind))
