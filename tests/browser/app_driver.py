@@ -48,8 +48,10 @@ class AppDriver:
             self.page.get_by_role("spinbutton", name=label).fill(value)
             self.page.keyboard.press("Enter")
             self.settle()
+        cards = self.page.locator("[class*=st-key-run-]")
+        before = cards.count()
         self.click("Start training")
-        expect(self.page.get_by_role("button", name="Stop").first).to_be_visible()
+        expect(cards).to_have_count(before + 1)
 
     def wait_for_runs(self, count):
         links = self.page.get_by_role("link", name="See results")
