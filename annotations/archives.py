@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
+from typing import IO
 
 from annotations import limits
 from annotations.errors import UserError
@@ -84,7 +85,7 @@ def _members(file: InputFile) -> Iterator[InputFile]:
             if entry.compress_type not in _READABLE_PACKING:
                 raise UserError(f"{file.name} is packed in a way that cannot be read. Unpack it first.")
             if not entry.is_dir():
-                yield InputFile(_tidy(entry.filename), partial(archive.open, entry), entry.file_size)
+                yield InputFile(_tidy(entry.filename), partial(_open_member, archive, entry), entry.file_size)
         return
     # A packed tar can only be read from start to end, so its files are held in memory.
     with (
@@ -102,6 +103,11 @@ def _members(file: InputFile) -> Iterator[InputFile]:
             raise UserError(f"{file.name} is damaged or cut short, and cannot be unpacked.")
         # Reading to the end has gzip compare its checksum.
         stream.read(limits.SMALL_UNPACKED_BYTES)
+
+
+def _open_member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
+    with refusing_damage(_tidy(entry.filename), "a file that can be unpacked"):
+        return archive.open(entry)
 
 
 def _tidy(name: str) -> str:

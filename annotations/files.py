@@ -3,6 +3,7 @@
 import errno
 import gzip
 import io
+import lzma
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -66,7 +67,7 @@ class InputFile:
                 packed = stored.read(2) == b"\x1f\x8b"
                 stored.seek(0)
                 yield cast(IO[bytes], gzip.GzipFile(fileobj=stored)) if packed else stored
-        except (gzip.BadGzipFile, zipfile.BadZipFile, EOFError, zlib.error) as error:
+        except (gzip.BadGzipFile, zipfile.BadZipFile, EOFError, zlib.error, lzma.LZMAError) as error:
             raise UserError(f"{self.name} is damaged or cut short, and cannot be unpacked.") from error
         except OSError as error:
             raise UserError(f"{self.name} cannot be read: {error.strerror or 'it is damaged'}.") from error

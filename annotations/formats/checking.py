@@ -58,7 +58,7 @@ def _check_annotation(batch: Batch, row: Row, text: str, annotation: Annotation)
         # Done and empty would teach a model that there is nothing to find.
         annotation.status = "draft"
     if repeated := placeable - len(kept):
-        batch.repaired.append(Note(row.where, f"{repeated} of its spans came twice, and were kept once."))
+        batch.repaired.append(Note(row.where, f"Repeated spans were kept once ({repeated})."))
     annotation.spans = list(kept.values())
     annotation.classes = list(dict.fromkeys(name.strip() for name in annotation.classes if name.strip()))
     # A question whose answer was set aside is unread. It must not turn into "no answer".
@@ -67,7 +67,7 @@ def _check_annotation(batch: Batch, row: Row, text: str, annotation: Annotation)
     ids = {span.id for span in annotation.spans}
     linked = [link for link in annotation.relations if link.head in ids and link.tail in ids]
     if lost := len(annotation.relations) - len(linked):
-        batch.set_aside.append(Note(row.where, f"{lost} of its relations point to a span that is not there."))
+        batch.set_aside.append(Note(row.where, f"Relations point to a span that is not there ({lost})."))
     annotation.relations = linked
 
 

@@ -16,6 +16,7 @@ _ID_NAMES = (
     *("documentid", "docid", "noteid", "caseid", "pmid"),
 )
 _PATIENT_NAMES = ("patient", "patientid", "mrn", "subjectid", "subject", "personid", "medicalrecordnumber")
+USUAL_NAMES = (*TEXT_NAMES, *_ID_NAMES, *_PATIENT_NAMES)
 SPLIT_NAMES: dict[str, Split | None] = {
     "": None,
     **dict.fromkeys(("train", "training"), "train"),

@@ -13,7 +13,8 @@ from annotations.records import Report, Span, Task
 
 _DOCUMENT_START = "-DOCSTART-"
 _TAG = r"O|[BIESLU](?:-\S.*)?"
-_TOKEN_LINE = re.compile(rf"\s*(\S+)(?:[ \t]+\S+)*?[ \t]+({_TAG})")
+# Only after a tab may a label hold spaces. Elsewhere, `I-NP B-ORG` is a chunk tag and then the entity's.
+_TOKEN_LINE = re.compile(rf"\s*(\S+)(?=\s)(?:.*\t *|.* (?=\S+$))({_TAG})")
 # spaCy's form with a sentence on each line: word|part of speech|tag.
 _PIPED = re.compile(rf"(\S+?)\|(?:[^|\s]*\|)?({_TAG})")
 

@@ -63,7 +63,9 @@ class _Task:
 def read(file: InputFile, options: ReadOptions, batch: Batch) -> Iterator[Row]:
     tasks = [(at, validate(_Task, without_nulls(record), file, at)) for at, record in json_records(file)]
     works = [work for _, task in tasks for work, _ in _works(task)]
-    has_spans = any(result.value.labels for work in works for result in work.result)
+    results = [result for work in works for result in work.result]
+    # An empty annotation says that there is nothing to mark, unless the project is one of choices alone.
+    has_spans = not results or any(result.value.labels for result in results)
     for where, task in tasks:
         data = task.meta | task.data
         text = data.pop(_text_key(task, options, file, where))

@@ -9,7 +9,7 @@ from typing import Any
 from annotations.errors import UserError
 from annotations.files import InputFile
 from annotations.formats.batch import Batch, Cell, Note, ReadOptions, Row
-from annotations.formats.columns import guess_columns
+from annotations.formats.columns import USUAL_NAMES, guess_columns
 from annotations.formats.table import NumberedRows, Table, scan_table
 from annotations.records import Report
 
@@ -18,7 +18,8 @@ _COLUMN_OPTIONS = ("id_column", "text_column", "group_column", "label_column", "
 
 def open_table(file: InputFile, kind: str, options: ReadOptions) -> tuple[Table, NumberedRows]:
     named = (options.id_column, options.text_column, options.group_column)
-    return scan_table(file, kind, sheet=options.sheet, expected=[name for name in named if name])
+    expected = [name for name in named if name]
+    return scan_table(file, kind, sheet=options.sheet, expected=expected, usual=USUAL_NAMES)
 
 
 def read(file: InputFile, options: ReadOptions, batch: Batch) -> Iterator[Row]:
@@ -36,6 +37,7 @@ def read(file: InputFile, options: ReadOptions, batch: Batch) -> Iterator[Row]:
     batch.ids_are_given = bool(options.id_column)
     if len(table.sheets) > 1 and not options.sheet:
         batch.left_out[f"sheets other than {table.sheets[0]!r}"] += len(table.sheets) - 1
+    batch.left_out["rows above the header"] += table.rows_above_header
     also_used = (chosen.group_column, chosen.label_column, chosen.split_column)
     other = [n for n in kept if n not in (text_at, id_at) or table.columns[n] in also_used]
     rows: Iterable[tuple[int, list[Cell]]] = chain(table.rows.items(), rest)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
@@ -38,6 +39,7 @@ class Table:
     # By row number, as a spreadsheet shows it. Blank rows are left out; all are as wide as the header.
     rows: dict[int, list[Cell]]
     header_row: int = 1
+    rows_above_header: int = 0
     sheets: list[str] = field(default_factory=list)
     # The rows that had fewer cells than the header.
     short_rows: set[int] = field(default_factory=set)
@@ -67,9 +69,14 @@ def read_table(file: InputFile, *, sheet: str | None = None, expected: Sequence[
 
 
 def scan_table(
-    file: InputFile, kind: str, *, sheet: str | None = None, expected: Sequence[str] = ()
+    file: InputFile,
+    kind: str,
+    *,
+    sheet: str | None = None,
+    expected: Sequence[str] = (),
+    usual: Sequence[str] = (),
 ) -> tuple[Table, NumberedRows]:
-    """A table with its first rows, and the rest as they are read."""
+    """A table with its first rows, and the rest as they are read. Two `usual` names make a header."""
     cells, sheets = read_sheet(file, sheet) if kind == "xlsx" else (_CELL_READERS[kind](file), [])
     # JSON and Parquet have no header row to count.
     numbered = enumerate(cells, 1 if kind in ("csv", "xlsx") else 0)
@@ -77,9 +84,15 @@ def scan_table(
     top = dict(islice(rows, HEADER_SEARCH_ROWS))
     if not top:
         raise UserError(f"{file.name} is empty.")
-    header_row = 0 if 0 in top else _find_header(top, expected)
+    header_row = 0 if 0 in top else _find_header(top, expected, usual)
     header = top[header_row]
-    table = Table(columns=[], rows={}, header_row=header_row, sheets=sheets)
+    table = Table(
+        columns=[],
+        rows={},
+        header_row=header_row,
+        rows_above_header=list(top).index(header_row),
+        sheets=sheets,
+    )
     body = _as_wide_as(header, chain(top.items(), rows), file, table)
     first = dict(islice(body, SAMPLE_ROWS))
     # A nameless column is dropped only if it is known to be empty.
@@ -130,8 +143,11 @@ def _as_wide_as(header: list[Cell], rows: NumberedRows, file: InputFile, table: 
         yield number, row[:width] + [""] * (width - len(row))
 
 
-def _find_header(top: dict[int, list[Cell]], expected: Sequence[str]) -> int:
-    widest = max(len(_filled(row)) for row in top.values())
+def _find_header(top: dict[int, list[Cell]], expected: Sequence[str], usual: Sequence[str]) -> int:
+    # A row that a stray separator has made too wide must not pass for the header.
+    lengths = Counter(len(row) for row in top.values() if len(row) > 1)
+    commonest = max(lengths, key=lambda length: (lengths[length], length), default=1)
+    widest = min(commonest, max(len(_filled(row)) for row in top.values()))
     wanted = {name_key(name) for name in expected}
     for number, row in top.items():
         if wanted and wanted <= {name_key(cell) for cell in row} and len(_filled(row)) >= min(2, widest):
@@ -140,7 +156,8 @@ def _find_header(top: dict[int, list[Cell]], expected: Sequence[str]) -> int:
         names = _filled(row)
         # pandas and R leave the name of their index column blank.
         unnamed_index = len(names) > 1 and not _filled(row[:1])
-        if len(names) + unnamed_index > 0.7 * widest and max(map(len, names)) <= LONGEST_COLUMN_NAME:
+        full = len(names) + unnamed_index > 0.7 * widest and max(map(len, names)) <= LONGEST_COLUMN_NAME
+        if full or len(set(map(name_key, names)).intersection(usual)) > 1:
             return number
     return next(iter(top))
 

@@ -23,7 +23,9 @@ def read_sheet(file: InputFile, sheet: str | None) -> tuple[Iterator[list[Cell]]
         _check_extent(file)
     with refusing_damage(file.name, "a workbook"):
         workbook = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(file.content))
-        sheets = {name: workbook.get_sheet_by_name(name) for name in workbook.sheet_names}
+        sheets = {
+            name: workbook.get_sheet_by_name(name, load_merged_cells=False) for name in workbook.sheet_names
+        }
         visible = python_calamine.SheetVisibleEnum.Visible
         hidden = {about.name for about in workbook.sheets_metadata if about.visible != visible}
         names = sorted(sheets, key=lambda name: (name in hidden, -sheets[name].height * sheets[name].width))
