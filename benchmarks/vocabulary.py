@@ -19,7 +19,6 @@ from annotations.store.project import Project
 from benchmarks.serving import Server, chromium
 from kbert_core.cli import main as kbert
 from kbert_core.vocab.build import Target, build_from_terms
-from kbert_core.vocab.chunks import Chunks
 from kbert_core.vocab.fertility import measure
 from kbert_core.vocab.knowledge import KSettings
 from kbert_core.vocab.terms import read_terms
@@ -59,10 +58,9 @@ def mention_fertility(data: Path, base: TextTokenizer, k_tokeniser: TextTokenize
 def speed(data: Path, base: TextTokenizer, k_tokeniser: TextTokenizer) -> None:
     tables = [read_table(InputFile.open(data / "pathology" / file)) for file in REPORT_FILES]
     texts = [str(row[table.index_of("text")]) for table in tables for row in table.rows.values()]
+    # The comparison favours the base, whose ids and offsets never become Python objects.
     arms: dict[str, Callable[[], object]] = {
         "Base, left in Rust": lambda: base.backend.encode_batch(texts, add_special_tokens=False),
-        "K-tokeniser, as arrays": lambda: k_tokeniser.split(Chunks(texts)),
-        "Base, as Python lists": lambda: base.encode(texts),
         "K-tokeniser, as Python lists": lambda: k_tokeniser.encode(texts),
     }
     rounds = [[seconds(arm) for arm in arms.values()] for _ in range(REPEATS)]

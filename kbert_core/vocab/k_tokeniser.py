@@ -105,8 +105,9 @@ class KTokeniser(TextTokenizer):
     def split_distinct(self, chunks: Chunks) -> ChunkSplits:
         return self.propose(chunks).settle(self.threshold)
 
-    def propose(self, chunks: Chunks) -> Proposal:
-        base = encode_chunks(self.pool.backends[0], chunks.distinct)
+    def propose(self, chunks: Chunks, base: Splits | None = None) -> Proposal:
+        """Give `base`, the base's split of the distinct chunks, if it is at hand."""
+        base = base or encode_chunks(self.pool.backends[0], chunks.distinct)
         optimised = self._optimise_words(base, chunks.distinct)
         differs = optimised.sum_rows(optimised.ids >= self.pool.base_size)
 

@@ -8,13 +8,14 @@ from pathlib import Path
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import add_script_run_ctx, get_script_run_ctx
+from tokenizers import Tokenizer
 
 from annotations.sections import find_sections
 from annotations.store.project import Project
 from annotations.store.reports import ReportFilter, find_keys, iter_reports
 from kbert_core import hub
 from kbert_core.vocab.build import tokenizer_folder
-from kbert_core.vocab.chunks import Ints
+from kbert_core.vocab.chunks import ChunkSplits, Ints, Splits, encode_chunks
 from kbert_core.vocab.corpus_words import CostlyWord, ReportCorpus, costly_words, outside_test
 from kbert_core.vocab.extend import without_added
 from kbert_core.vocab.fertility import Measurement, measure, words_within
@@ -111,11 +112,21 @@ def _stamp(stamped: Entry | Sample) -> str | int:
     return stamped.stamp
 
 
+def _definition(backend: Tokenizer) -> str:
+    return str(backend.to_str())
+
+
 @st.cache_resource(max_entries=3, show_spinner=False, hash_funcs={Entry: _stamp, Sample: _stamp})
 def proposal(entry: Entry, sample: Sample) -> Proposal:
     """Shared by all thresholds, which is what makes the slider quick."""
     assert isinstance(entry.tokenizer, KTokeniser)
-    return entry.tokenizer.propose(sample.corpus.chunks)
+    return entry.tokenizer.propose(sample.corpus.chunks, _split(entry.tokenizer.pool.backends[0], sample))
+
+
+@st.cache_resource(max_entries=3, show_spinner=False, hash_funcs={Tokenizer: _definition, Sample: _stamp})
+def _split(backend: Tokenizer, sample: Sample) -> Splits:
+    """Worked out once for a model and all the K-tokenisers that are built on it."""
+    return encode_chunks(backend, sample.corpus.chunks.distinct)
 
 
 def measurements(entries: list[Entry], sample: Sample) -> list[Measurement]:
@@ -134,7 +145,8 @@ def _measurement(entry: Entry, sample: Sample) -> Measurement:
         return measure(
             entry.tokenizer, sample.corpus, proposal(entry, sample).settle(entry.tokenizer.threshold)
         )
-    return measure(entry.tokenizer, sample.corpus)
+    split = ChunkSplits(_split(entry.tokenizer.backend, sample), sample.corpus.chunks.rows)
+    return measure(entry.tokenizer, sample.corpus, split)
 
 
 @st.cache_resource(max_entries=6, show_spinner=COUNTING, hash_funcs={Entry: _stamp, Sample: _stamp})
