@@ -1,7 +1,6 @@
 """A project out to a file, with an account of what the format could not hold."""
 
 import gzip
-import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
@@ -17,6 +16,7 @@ from annotations.formats.writing import TARGETS, Writer
 from annotations.records import Report, Task
 from annotations.replacing import replacing
 from annotations.results import project_results
+from annotations.scratch import scratch_in
 from annotations.store.identifying import Disguise, read_disguise, read_identifying
 from annotations.store.project import Project
 from annotations.store.reports import EVERY_REPORT, ReportFilter, find_keys, read_keys, scan_reports
@@ -89,13 +89,13 @@ class Export:
             return self._save_folder(path)
         if path.is_dir():
             raise UserError(f"{path} is a folder. Name a file to write.")
-        with replacing(path) as stream:
+        with scratch_in(path.parent) as scratch, replacing(path, scratch) as stream:
             packed = path.suffix.lower() == ".gz"
             with gzip.GzipFile("", "wb", 1, stream) if packed else nullcontext(stream) as target:
-                account = self.write(cast(BinaryIO, target), scratch=path.parent)
+                account = self.write(cast(BinaryIO, target), scratch=scratch)
             beside = jsonl.tasks_path(path)
             if self.format == "jsonl" and (self.tasks or beside.exists()):
-                with replacing(beside) as definitions:
+                with replacing(beside, scratch) as definitions:
                     jsonl.write_tasks(self.tasks, definitions)
         return account
 
@@ -103,8 +103,8 @@ class Export:
         if path.exists() and (not path.is_dir() or any(path.iterdir())):
             raise UserError(f"{path} already exists. Name a new folder, or a .zip file.")
         writer = self._writer()
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".kbert-") as scratch:
-            folder = Path(scratch, "brat")
+        with scratch_in(path.parent) as scratch:
+            folder = scratch / "brat"
             folder.mkdir(mode=0o700)
             for name, content in writer.brat_files(self._reports()):
                 (folder / name).parent.mkdir(exist_ok=True)

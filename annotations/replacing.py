@@ -9,9 +9,9 @@ from typing import BinaryIO
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Write a private file that appears whole or not at all."""
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+def replacing(path: Path, scratch: Path | None = None) -> Iterator[BinaryIO]:
+    """A private file that appears whole or not at all. Until then it is in `scratch`, or beside `path`."""
+    descriptor, name = tempfile.mkstemp(dir=scratch or path.parent, prefix=f".{path.name}.")
     try:
         with os.fdopen(descriptor, "wb") as stream:
             yield stream

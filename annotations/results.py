@@ -18,6 +18,7 @@ from annotations.formats.sheets import SHEET_FORMATS, Sheet, write_sheet
 from annotations.formats.table import distinct_names
 from annotations.records import Annotation, Report, Task
 from annotations.replacing import replacing
+from annotations.scratch import scratch_in
 from annotations.store.identifying import Disguise, read_disguise, read_identifying
 from annotations.store.project import Project
 from annotations.store.reports import EVERY_REPORT, ReportFilter, read_keys, read_reports
@@ -77,8 +78,8 @@ class Results:
 
     def save(self, path: Path, *, per_patient: bool = False) -> Counter[str]:
         kind = result_format(path)
-        with replacing(path) as stream:
-            return self.write(stream, kind, per_patient=per_patient, scratch=path.parent)
+        with scratch_in(path.parent) as scratch, replacing(path, scratch) as stream:
+            return self.write(stream, kind, per_patient=per_patient, scratch=scratch)
 
     def _record(self, report: Report, line: Line) -> Report:
         people = [report.latest(task.name) for task in self.tasks if self.with_people]

@@ -30,7 +30,7 @@ def assign_splits(reports: Sequence[Report], shares: Mapping[Split, float], *, s
     dealt out rarest label first, each to the split that most lacks that label.
     """
     if not shares or min(shares.values()) < 0 or sum(shares.values()) <= 0:
-        raise UserError("At least one split needs a share above zero, and none may be below.")
+        raise UserError("Dev and test may take at most 100 percent together, and no share may be below zero.")
     total = sum(shares.values())
     wanted = {split: shares[split] / total for split in SPLITS if shares.get(split)}
     units = [unit for unit in _units(sorted(reports, key=lambda report: report.id)) if unit.ids]

@@ -11,6 +11,7 @@ from annotations.records import Annotation, Label, Report, Span, Task
 
 Feature = Literal[
     "unlabelled reports",
+    "empty reports",
     "suggestions",
     "no answer",
     "values",
@@ -61,6 +62,8 @@ class Narrower:
             "unlabelled reports", 1, "reports without finished labels are left out"
         ):
             return None
+        empty = gold is not None and not gold.settled
+        self._lacks("empty reports", empty, "reports with nothing marked will look unread")
         given: dict[Feature, object] = {
             "ids": report.id,
             "patient ids": report.group,

@@ -3,7 +3,6 @@
 import csv
 import io
 import math
-import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
@@ -18,6 +17,7 @@ from annotations.batching import in_parts
 from annotations.errors import UserError
 from annotations.formats.batch import Cell
 from annotations.formats.delimited import guarded
+from annotations.scratch import scratch_in
 
 SHEET_FORMATS = ("xlsx", "csv", "tsv", "parquet")
 EXCEL_CELL_CHARACTERS = 32_767
@@ -75,7 +75,7 @@ def _write_workbook(sheet: Sheet, stream: BinaryIO, scratch: Path | None, change
     if len(names) > EXCEL_COLUMNS:
         raise UserError(f"Excel holds at most {EXCEL_COLUMNS:,} columns. Save as .csv instead.")
     # Left to itself, the library would put reports in the system's folder for temporary files.
-    with tempfile.TemporaryDirectory(dir=scratch, prefix=".kbert-") if scratch else nullcontext() as folder:
+    with scratch_in(scratch) if scratch else nullcontext() as folder:
         settings = {"constant_memory": True, "tmpdir": folder} if folder else {"in_memory": True}
         workbook = xlsxwriter.Workbook(stream, settings | {"use_zip64": True})
         page = workbook.add_worksheet("Reports")

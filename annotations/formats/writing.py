@@ -27,11 +27,15 @@ class Target:
         return self.has_classes or task.kind not in ("classes", "codes")
 
 
-_SPANS: tuple[Feature, ...] = ("ids", "overlaps", "spaces in labels")
+_SPANS: tuple[Feature, ...] = ("ids", "overlaps", "spaces in labels", "empty reports")
 _FIELDS: tuple[Feature, ...] = (*_SPANS, "relations", "patient ids", "splits", "other columns")
 TARGETS = {
     "squad": Target(
-        "SQuAD 2", ".json", squad.write, (*_SPANS, "no answer", "patient ids"), has_classes=False
+        "SQuAD 2",
+        ".json",
+        squad.write,
+        ("ids", "overlaps", "spaces in labels", "no answer", "patient ids"),
+        has_classes=False,
     ),
     "label-studio": Target(
         "Label Studio",
@@ -45,10 +49,21 @@ TARGETS = {
         "brat",
         ".zip",
         None,
-        ("ids", "overlaps", "values", "fragments", "relations", "splits", "unlabelled reports"),
+        (
+            "ids",
+            "overlaps",
+            "values",
+            "fragments",
+            "relations",
+            "splits",
+            "unlabelled reports",
+            "empty reports",
+        ),
         has_classes=False,
     ),
-    "conll": Target("CoNLL", ".conll", conll.write, (), has_classes=False, alters=re.compile(r"[^\w ]|  ")),
+    "conll": Target(
+        "CoNLL", ".conll", conll.write, ("empty reports",), has_classes=False, alters=re.compile(r"[^\w ]|  ")
+    ),
     "pubtator": Target(
         "PubTator", ".pubtator", pubtator.write, _SPANS, has_classes=False, alters=re.compile(r"[\r\n\t]")
     ),

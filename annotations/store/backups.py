@@ -3,7 +3,6 @@
 import shutil
 import sqlite3
 import sys
-import tempfile
 import threading
 import time
 import zipfile
@@ -14,11 +13,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from filelock import FileLock
+from sqlite_utils import Database
 
 from annotations.errors import UserError
 from annotations.files import check_size, refusing_damage
 from annotations.replacing import replacing
-from annotations.store.project import DATABASE_NAME, Project
+from annotations.scratch import scratch_in
+from annotations.store.project import DATABASE_NAME, Project, refuse_newer
 
 ROLLING_SECONDS = 3600
 # The newest are kept, and the last of each of the latest days on which there was one.
@@ -39,12 +40,13 @@ def write_backup(project: Project, path: Path) -> None:
     if path.is_dir():
         raise UserError(f"{path} is a folder. Name a file for the backup, such as {path / 'backup.zip'}.")
     with (
-        replacing(path) as stream,
+        scratch_in(path.parent) as scratch,
+        replacing(path, scratch) as stream,
         zipfile.ZipFile(
             stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
         ) as archive,
     ):
-        with _snapshot(project, path.parent) as database:
+        with _snapshot(project, scratch) as database:
             archive.write(database, DATABASE_NAME)
             last_report = _last_report(database)
         for file in _files(project.folder):
@@ -69,8 +71,8 @@ def restore(backup: Path, folder: Path, *, replace: bool = False) -> Project:
         raise UserError(f"There is no backup file {backup}.")
     live = Project.open(folder) if occupied else None
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder if live else folder.parent, prefix=".kbert-") as scratch:
-        restored = _unpack(backup, Path(scratch, "project"), with_neighbours=not live)
+    with scratch_in(folder if live else folder.parent) as scratch:
+        restored = _unpack(backup, scratch / "project", with_neighbours=not live)
         if live:
             _take_over(live, restored)
         else:
@@ -100,8 +102,6 @@ def roll(project: Project) -> Path:
     """Add a rolling backup, and drop the oldest."""
     project.backups.mkdir(mode=0o700, exist_ok=True)
     with FileLock(project.backups / "rolling.lock"):
-        for leftover in project.backups.glob(".kbert-*"):
-            shutil.rmtree(leftover)
         path = project.backups / f"{datetime.now(UTC).strftime(_STAMP)}.db"
         with _snapshot(project, project.backups) as database:
             database.replace(path)
@@ -139,8 +139,8 @@ def keep_rolling(project: Project) -> None:
 
 @contextmanager
 def _snapshot(project: Project, beside: Path) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(dir=beside, prefix=".kbert-") as scratch:
-        path = Path(scratch, DATABASE_NAME)
+    with scratch_in(beside) as scratch:
+        path = scratch / DATABASE_NAME
         path.touch(mode=0o600)
         with project.read() as db, closing(sqlite3.connect(path)) as copy:
             db.conn.backup(copy)
@@ -178,11 +178,8 @@ def _unpack(backup: Path, folder: Path, *, with_neighbours: bool) -> Project:
     if rolling:
         shutil.copyfile(backup, database)
         home = backup.resolve().parent.parent
-        for file in (
-            _files(home)
-            if with_neighbours and (home / "backups").is_dir() and (home / "runs").is_dir()
-            else ()
-        ):
+        in_project = (home / "backups").is_dir() and (home / "runs").is_dir()
+        for file in _files(home) if with_neighbours and in_project else ():
             (folder / file.relative_to(home)).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, folder / file.relative_to(home))
     else:
@@ -191,6 +188,7 @@ def _unpack(backup: Path, folder: Path, *, with_neighbours: bool) -> Project:
         if connection.execute("pragma quick_check").fetchone() != ("ok",):
             raise UserError(f"The database in {backup.name} is damaged.")
         connection.execute("select 1 from reports, history limit 1")
+        refuse_newer(Database(connection, execute_plugins=False), backup.name)
         connection.execute("pragma journal_mode = wal")
     database.chmod(0o600)
     project = Project.open(folder)

@@ -18,6 +18,7 @@ from annotations.store.merging import IMPORTED_AUTHOR, Merger
 from annotations.store.project import Project
 from annotations.store.sources import SourceWriter
 from annotations.store.splitting import follow_splits, leaks, update_twins
+from annotations.wording import counted
 
 __all__ = ["IMPORTED_AUTHOR", "Account", "import_batches"]
 
@@ -45,16 +46,23 @@ class Account:
     def summary(self) -> str:
         counts = {
             "already in the project": self.merged,
-            "spans imported": self.spans,
-            "relations": self.relations,
-            "with classes": self.classified,
-            "suggestions": self.suggestions,
             "repaired": len(self.repaired),
             "set aside": len(self.set_aside),
             "flagged as duplicates": len(self.duplicates),
         }
         rest = "".join(f", {count:,} {what}" for what, count in counts.items() if count)
-        return f"{self.read:,} read, {self.added:,} added{rest}."
+        labels = f" Labels: {self.labels}." if self.labels else ""
+        return f"{counted(self.read, 'report')} read, {self.added:,} added{rest}.{labels}"
+
+    @property
+    def labels(self) -> str:
+        counts = {
+            "span": self.spans,
+            "relation": self.relations,
+            "classified report": self.classified,
+            "suggestion": self.suggestions,
+        }
+        return ", ".join(counted(count, what) for what, count in counts.items() if count)
 
     @property
     def omissions(self) -> list[str]:

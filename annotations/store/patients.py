@@ -29,7 +29,7 @@ class Holdings:
     set_aside: bool
     runs: list[Path]
     rolling_backups: list[Path]
-    # Listed wherever they were saved, whether or not they are still there.
+    # Listed wherever they were saved, whether or not they are still there, and in doubt too.
     saved_backups: list[Path]
 
 
@@ -41,9 +41,14 @@ def find_patient(project: Project, patient: str) -> Holdings:
         set_aside = db.execute("select 1 from source_rows where patient = ?", [patient]).fetchone()
         # After a deletion, the note that it left says which saved backups held them.
         noted = db.execute("select value from settings where name = ?", [_note_name(db, patient)]).fetchone()
+        first = min(found, default=0)
+        # A gap in the keys is an undone import or a deletion, and the patient may have been in that too.
+        gap = db.execute(
+            "select count(*) + 1 < :key from reports where key < :key", {"key": first}
+        ).fetchone()[0]
     ids = {*found.values()} or {patient}
     rolling = [backup.path for backup in rolling_backups(project)]
-    saved = saved_backups(project, holding=0 if set_aside else min(found)) if found or set_aside else []
+    saved = saved_backups(project, holding=0 if set_aside or gap else first) if found or set_aside else []
     listed = [*(backup.path for backup in saved), *map(Path, json.loads(noted[0]) if noted else ())]
     return Holdings(
         reports=list(found.values()),

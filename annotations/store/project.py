@@ -23,6 +23,12 @@ def local_author() -> str:
     return getpass.getuser()
 
 
+def refuse_newer(db: Database, name: str) -> None:
+    known = {migration.name for migration in migrations.pending(Database(memory=True))}
+    if any(applied.name not in known for applied in migrations.applied(db)):
+        raise UserError(f"{name} was saved by a newer KBERT Studio. Upgrade to open it.")
+
+
 @dataclass(frozen=True)
 class Project:
     """Holds no connection, so threads may share it. Each unit of work opens its own."""
@@ -100,9 +106,7 @@ class Project:
 
     def _migrate(self) -> None:
         with FileLock(self.folder / "migrate.lock"), self.connect() as db:
-            known = {migration.name for migration in migrations.pending(Database(memory=True))}
-            if any(applied.name not in known for applied in migrations.applied(db)):
-                raise UserError(f"{self.folder} was saved by a newer KBERT Studio. Upgrade to open it.")
+            refuse_newer(db, str(self.folder))
             if migrations.pending(db):
                 db.enable_wal()
                 migrations.apply(db)

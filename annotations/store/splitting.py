@@ -12,6 +12,7 @@ from annotations.store.project import Project
 from annotations.store.reports import scan_reports
 from annotations.store.tasks import read_tasks
 from annotations.twins import find_twins
+from annotations.wording import counted
 
 DEFAULT_SHARES: Mapping[Split, float] = {"train": 70, "dev": 15, "test": 15}
 # With fewer test cases than this, a class's recall is little more than a guess.
@@ -51,7 +52,7 @@ def split_warnings(project: Project) -> list[str]:
         if not counts.keys() - {None}:
             return warnings
         if unnamed := db.execute("select count(*) from reports where patient is null").fetchone()[0]:
-            warnings.append(f"{unnamed:,} reports have no patient id, so each counts as a different patient.")
+            warnings.append(f"A report with no patient id counts as a patient of its own ({unnamed:,}).")
         warnings += [f"The {split} split is empty." for split in SPLITS if split not in counts]
         return warnings + _few_test_cases(db) if "test" in counts else warnings
 
@@ -61,9 +62,9 @@ def leaks(db: Database) -> list[str]:
     mixed = "select count(*) from (select 1 from {} group by {} having count(distinct split) > 1)".format
     patients = mixed("reports where patient is not null", "patient")
     twins = mixed(f"({_LINKS}) where twin is not null", "twin")
-    found = {"patients have reports": patients, "sets of nearly identical reports are": twins}
+    found = {"patient": patients, "set of nearly identical reports": twins}
     return [
-        f"{count:,} {what} in more than one split, which may flatter test scores."
+        f"The splits share {counted(count, what)}, which may flatter test scores."
         for what, query in found.items()
         if (count := db.execute(query).fetchone()[0])
     ]

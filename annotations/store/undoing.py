@@ -14,6 +14,7 @@ from annotations.store.bodies import labels_in, settled_in
 from annotations.store.project import Project
 from annotations.store.splitting import update_twins
 from annotations.store.tasks import read_tasks, write_task
+from annotations.wording import counted
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,10 @@ class Undone:
 
     @property
     def summary(self) -> str:
-        kept = f" {self.kept:,} stay, because someone has labelled them since." if self.kept else ""
-        return f"The import was undone, and {self.removed:,} reports were removed.{kept}"
+        kept = (
+            f" It kept {counted(self.kept, 'report')} that someone has labelled since." if self.kept else ""
+        )
+        return f"Undoing the import removed {counted(self.removed, 'report')}.{kept}"
 
 
 def list_imports(project: Project) -> list[Import]:

@@ -1,6 +1,7 @@
 """Commands that move reports and labels in and out."""
 
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any, get_args
 import click
 
 from annotations.records import SPLITS, Split, TaskKind
+from annotations.wording import counted
 from kbert_core.cli.common import json_option, project_argument, show
 
 NOTES_SHOWN = 10
@@ -74,6 +76,7 @@ def import_(
     from annotations.formats.batch import Batch, ReadOptions
     from annotations.formats.codes import read_codes
     from annotations.formats.reading import read_parts
+    from annotations.scratch import scratch_in
     from annotations.store.backups import roll_if_due
     from annotations.store.importing import import_batches
     from annotations.store.project import Project
@@ -82,19 +85,23 @@ def import_(
     parts = read_parts(paths, ReadOptions(**options))
     # Read before the project is made, so that a wrong file leaves no empty project behind.
     parts = chain([next(parts)], parts)
-    project = Project.open(folder, create=True)
-    if not dry_run:
-        roll_if_due(project)
-    with tqdm(desc="Importing", unit=" reports", delay=2, disable=None, leave=False) as progress:
+    trial = dry_run and not folder.exists()
+    with (
+        scratch_in(folder.parent) if trial else nullcontext(folder) as place,
+        tqdm(desc="Importing", unit=" reports", delay=2, disable=None, leave=False) as progress,
+    ):
+        project = Project.open(place, create=True)
+        if not dry_run:
+            roll_if_due(project)
 
-        def counted() -> Iterator[Batch]:
+        def tracked() -> Iterator[Batch]:
             for part in parts:
                 yield part
                 progress.update(len(part.rows))
 
         account = import_batches(
             project,
-            counted(),
+            tracked(),
             task=task,
             split=split,
             kind=kind,
@@ -149,10 +156,9 @@ def export(
     kind = format_for(
         out, format_name, [found for found in list_tasks(project) if task in (None, found.name)]
     )
-    account = Export(project, kind, task, ReportFilter(splits=splits), with_identifying, per_patient).save(
-        out
-    )
-    lines = [f"Wrote {account.reports:,} reports to {out} as {kind}.", *account.lines]
+    where = ReportFilter(splits=splits)
+    account = Export(project, kind, task, where, with_identifying, per_patient).save(out)
+    lines = [f"Wrote {counted(account.reports, 'report')} to {out} as {kind}.", *account.lines]
     show(asdict(account), "\n".join(lines), as_json=as_json)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from annotations.errors import UserError
+from annotations.wording import counted
 from kbert_core.cli.common import json_option, project_argument, show
 
 
@@ -39,7 +40,7 @@ def restore(backup_file: Path, folder: Path, replace: bool, as_json: bool) -> No
     project = backups.restore(backup_file, folder, replace=replace)
     reports = count_by_split(project).total()
     result = {"project": str(project.folder), "reports": reports}
-    show(result, f"Restored {reports:,} reports into {folder}.", as_json=as_json)
+    show(result, f"Restored {counted(reports, 'report')} into {folder}.", as_json=as_json)
 
 
 @click.command("undo-import")
@@ -76,7 +77,7 @@ def delete_patient(folder: Path, patient: str, yes: bool, as_json: bool) -> None
     from annotations.store.project import Project
 
     found = (patients.delete_patient if yes else patients.find_patient)(Project.open(folder), patient)
-    count = f"{len(found.reports):,} reports"
+    count = counted(len(found.reports), "report")
     lines = [f"Deleted {count}." if yes else f"The patient has {count}. Add --yes to delete them."]
     copies = {"runs": found.runs, "backups": found.rolling_backups + found.saved_backups}
     lines += [f"Still held in: {path}" for paths in copies.values() for path in paths]

@@ -8,7 +8,7 @@ from typing import get_args
 import streamlit as st
 
 from annotations.records import SPLITS, Report, Task
-from annotations.store.identifying import read_identifying
+from annotations.store.identifying import read_disguise, read_identifying
 from annotations.store.project import Project
 from annotations.store.reports import (
     Progress,
@@ -21,6 +21,7 @@ from annotations.store.reports import (
 )
 from annotations.store.tasks import list_tasks
 from annotations.store.undoing import list_imports
+from annotations.wording import counted
 from pages.widgets.common import choose_task, plain
 from pages.widgets.data.feedback import remembered
 from pages.widgets.viewer import Layer, show_report
@@ -45,10 +46,11 @@ def show(project: Project) -> None:
     with project.read() as db:
         reports = read_reports(db, keys[start : start + PAGE_ROWS])
         progress = progress_of(db, task, list(reports)) if task else {}
+        disguise = read_disguise(db)
     rows = [
         {
             "Report": report.id,
-            "Patient": report.group if report.group and report.group != report.id else "",
+            "Patient": disguise.patient(report.group) if report.group not in (None, report.id) else "",
             "Split": report.split or "",
             "Status": progress.get(key, ""),
             "Text": _snippet(report.text, where.search),
@@ -127,7 +129,7 @@ def _ask_page(count: int, identity: str) -> int:
         pages = math.ceil(count / PAGE_ROWS)
         page = st.pagination(pages, key=f"page-{hash((identity, pages))}") if pages > 1 else 1
     start = (page - 1) * PAGE_ROWS
-    total.caption(f"{start + 1:,} to {min(start + PAGE_ROWS, count):,} of {count:,} reports")
+    total.caption(f"{start + 1:,} to {min(start + PAGE_ROWS, count):,} of {counted(count, 'report')}")
     return start
 
 

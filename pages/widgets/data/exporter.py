@@ -12,6 +12,7 @@ from annotations.records import SPLITS
 from annotations.store.project import Project
 from annotations.store.reports import ReportFilter
 from annotations.store.tasks import list_tasks
+from annotations.wording import counted
 from pages.widgets.common import plain
 from pages.widgets.data.download import ask_identifying
 from pages.widgets.data.feedback import showing_mistakes
@@ -47,7 +48,7 @@ def _offer(export: Export, name: str) -> None:
         account = export.write(content, scratch=export.project.folder)
     with st.container(border=True):
         st.markdown(
-            f"**The file holds {account.reports:,} reports.** "
+            f"**The file holds {counted(account.reports, 'report')}.** "
             + ("" if account.losses else "Nothing is left out.")
         )
         st.markdown("\n".join(f"- {plain(line)}" for line in account.lines))

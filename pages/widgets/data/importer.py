@@ -43,7 +43,7 @@ def show(project: Project) -> None:
                 account = run(dry_run=False)
             for slot in ("first", "sheet", "head"):
                 st.session_state.pop(f"{key}-{slot}", None)
-            announce(f"Imported: {account.summary} The Project page can undo it.")
+            announce(f"{account.summary} The Project page can undo this import.")
 
 
 def _ask(project: Project, upload: Upload, key: str) -> dict[str, Any]:
@@ -101,14 +101,8 @@ def _show_account(account: Account) -> None:
     }
     for place, (title, count) in zip(st.columns(len(counts)), counts.items(), strict=True):
         place.metric(title, f"{count:,}", border=True)
-    labels = {
-        "spans": account.spans,
-        "relations": account.relations,
-        "reports with classes": account.classified,
-        "suggestions": account.suggestions,
-    }
-    if found := ", ".join(f"{count:,} {what}" for what, count in labels.items() if count):
-        st.markdown(f"Labels for {plain(', '.join(account.tasks))}: {found}.")
+    if account.labels:
+        st.markdown(f"Labels for **{plain(', '.join(account.tasks))}**: {account.labels}.")
     show_notes(account.notes)
     if account.duplicates:
         st.caption("Duplicates are imported too, and a split keeps them on one side.")

@@ -5,6 +5,7 @@ import streamlit as st
 from annotations.records import Label
 from annotations.store.project import Project
 from annotations.store.relabelling import merge_labels, rename_label, rename_value
+from annotations.wording import counted
 from pages.widgets.common import choose_task, plain
 from pages.widgets.data.feedback import announce, confirmed, showing_mistakes
 
@@ -36,7 +37,7 @@ def show(project: Project) -> None:
             st.button("Merge", disabled=True)
         elif confirmed("Merge", _merge_warning(label, labels[into]), "Merge the labels", key="merge"):
             changed = merge_labels(project, label_id, into=into)
-            announce(f"Merged into {labels[into].title}. {changed:,} sets of labels changed.")
+            announce(f"Merged into {labels[into].title}. {counted(changed, 'set of labels')} changed.")
     if label.values:
         with places[2].container(border=True, height="stretch"), showing_mistakes():
             value = st.selectbox("Rename one of its values", label.values)
@@ -44,7 +45,8 @@ def show(project: Project) -> None:
                 "To", help="The name of another value merges the two.", key=f"value-{label_id}-{value}"
             )
             if st.button("Rename the value"):
-                announce(f"{rename_value(project, label_id, value, name):,} sets of labels changed.")
+                changed = rename_value(project, label_id, value, name)
+                announce(f"{counted(changed, 'set of labels')} changed.")
 
 
 def _merge_warning(old: Label, new: Label) -> str:

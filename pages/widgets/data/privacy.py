@@ -12,7 +12,8 @@ from pages.widgets.data.feedback import announce, confirmed, showing_mistakes
 def show(project: Project) -> None:
     st.subheader("Columns that identify patients")
     st.caption(
-        "They are hidden in the app, and left out of new runs and of exports unless you ask for them. "
+        "They are hidden in the app, and left out of exports unless you ask for them. "
+        "Marked ids are exported as stand-ins, but the app still shows a report's own id. "
         "Names inside a report's text are not removed."
     )
     columns = list_columns(project)

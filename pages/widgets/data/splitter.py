@@ -6,6 +6,7 @@ from annotations.records import Split
 from annotations.store.project import Project
 from annotations.store.reports import count_by_split
 from annotations.store.splitting import DEFAULT_SHARES, count_patients, split_project, split_warnings
+from annotations.wording import counted
 from pages.widgets.common import plain
 from pages.widgets.data.feedback import announce, showing_mistakes
 
@@ -22,7 +23,7 @@ def show(project: Project) -> None:
     for place, (split, (title, purpose)) in zip(st.columns(4), _PURPOSES.items(), strict=True):
         with place.container(border=True):
             st.metric(title, f"{counts[split]:,}")
-            st.caption(f"{patients[split]:,} patients. {purpose}" if counts[split] else purpose)
+            st.caption(f"{counted(patients[split], 'patient')}. {purpose}" if counts[split] else purpose)
     for warning in split_warnings(project):
         st.warning(plain(warning))
     if not counts[None]:
@@ -36,7 +37,7 @@ def show(project: Project) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         dev = st.number_input("Dev, percent", 0, 50, int(DEFAULT_SHARES["dev"]), 5, width=160)
         test = st.number_input("Test, percent", 0, 50, int(DEFAULT_SHARES["test"]), 5, width=160)
-        pressed = st.button(f"Split {counts[None]:,} reports", type="primary")
+        pressed = st.button(f"Split {counted(counts[None], 'report')}", type="primary")
     if pressed:
         with showing_mistakes():
             added = split_project(project, {"train": 100 - dev - test, "dev": dev, "test": test})

@@ -9,6 +9,7 @@ from annotations.files import InputFile
 from annotations.formats.batch import Batch, ReadOptions
 from annotations.formats.reading import FORMATS, read_batch, read_parts
 from annotations.records import Report
+from annotations.wording import counted
 from pages.widgets.common import plain
 from pages.widgets.data.feedback import remembered, show_notes, showing_mistakes
 
@@ -41,7 +42,7 @@ def upload_batch(key: str) -> Batch | None:
             batch = remembered(
                 f"{key}-batch", upload.signature, lambda: read_batch(upload.files, upload.options)
             )
-            st.caption(f"{len(batch.reports):,} reports were read.")
+            st.caption(f"Read {counted(len(batch.reports), 'report')}.")
             show_notes({"Set aside": batch.set_aside})
             return batch
     return None
