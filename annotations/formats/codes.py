@@ -22,6 +22,8 @@ def read_codes(file: InputFile) -> dict[str, Label]:
         raise UserError(
             f'{file.name} needs a column headed "code", and one headed "description" or "chapter".'
         )
+    if not table.rows:
+        raise UserError(f"{file.name} lists no codes.")
     rows = (["" if at is None else str(row[at]).strip() for at in places] for row in table.rows.values())
     return {
         _bare(code): Label(name=code, guidelines=description, chapter=chapter)

@@ -86,8 +86,10 @@ def _annotations(example: _Example, member: str, batch: Batch, where: str) -> It
         if not isinstance(mark, _Entity):
             mark = _Entity(mark) if isinstance(mark, str) else _Entity(mark[2], mark[0], mark[1])
         author = f"annotator {mark.user}" if mark.user else member
-        if mark.start_offset is not None and mark.end_offset is not None:
-            span = Span(id=mark.id, label=mark.label, start=mark.start_offset, end=mark.end_offset)
+        if mark.start_offset is not None or mark.end_offset is not None:
+            # A span that lacks one end cannot be placed, and is set aside with the others that cannot.
+            start, end = (-1 if at is None else at for at in (mark.start_offset, mark.end_offset))
+            span = Span(id=mark.id, label=mark.label, start=start, end=end)
             spans.setdefault(author, []).append(span)
         elif mark.label:
             classes.setdefault(author, []).append(mark.label)

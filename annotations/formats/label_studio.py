@@ -1,5 +1,6 @@
 """Label Studio's JSON: tasks, each with people's annotations and models' predictions."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO
@@ -66,9 +67,10 @@ def read(file: InputFile, options: ReadOptions, batch: Batch) -> Iterator[Row]:
     results = [result for work in works for result in work.result]
     # An empty annotation says that there is nothing to mark, unless the project is one of choices alone.
     has_spans = not results or any(result.value.labels for result in results)
+    key = _text_key([task for _, task in tasks], results, options, file)
     for where, task in tasks:
         data = task.meta | task.data
-        text = data.pop(_text_key(task, options, file, where))
+        text = given if isinstance(given := data.pop(key, ""), str) else ""
         row = row_from_fields(where, text, data, options, tool_id=task.id)
         assert row.report
         for work, status in _works(task):
@@ -86,15 +88,16 @@ def _works(task: _Task) -> Iterator[tuple[_Work, Status]]:
         yield work, "skipped" if work.was_cancelled or work.skipped else "done"
 
 
-def _text_key(task: _Task, options: ReadOptions, file: InputFile, where: str) -> str:
+def _text_key(tasks: list[_Task], results: list[_Result], options: ReadOptions, file: InputFile) -> str:
     """The project's settings say which key is the text, but they are not in the export."""
-    texts = {key: value for key, value in task.data.items() if isinstance(value, str)}
-    targets = [result.to_name for work, _ in _works(task) for result in work.result]
-    longest = sorted(texts, key=lambda key: -len(texts[key]))
-    for key in [options.text_column] if options.text_column else [*targets, "text", *longest]:
-        if key in texts:
+    sizes: Counter[str] = Counter()
+    for task in tasks:
+        sizes.update({key: len(value) for key, value in task.data.items() if isinstance(value, str)})
+    likely = [*(result.to_name for result in results), "text", *dict(sizes.most_common(1))]
+    for key in [options.text_column] if options.text_column else likely:
+        if key in sizes:
             return key
-    raise UserError(f"In {file.name}, {where} has no text under {options.text_column or 'data'!r}.")
+    raise UserError(f"{file.name} has no text under {options.text_column or 'data'!r}.")
 
 
 def _author(work: _Work, status: Status) -> str:

@@ -101,9 +101,9 @@ def _with_companions(sources: Sequence[Source]) -> Iterator[Source]:
         yield source
         if isinstance(source, InputFile) or not (path := Path(source)).is_file():
             continue
-        other_half = {".txt": ".ann", ".ann": ".txt"}.get(path.suffix)
-        companion = path.with_suffix(other_half) if other_half else jsonl.tasks_path(path)
-        if (other_half or ".jsonl" in path.suffixes) and companion not in seen and companion.is_file():
+        halves = {".txt": (".ann", ".ANN"), ".ann": (".txt", ".TXT")}.get(path.suffix.lower(), ())
+        beside = [jsonl.tasks_path(path)] if ".jsonl" in path.name.lower() else map(path.with_suffix, halves)
+        if (companion := next(filter(Path.is_file, beside), None)) and companion not in seen:
             seen.add(companion)
             yield companion
 

@@ -1,6 +1,7 @@
 """The tasks and labels that an imported file implies."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -16,6 +17,7 @@ from annotations.store.tasks import read_tasks, write_task
 DEFAULT_TASK = "answers"
 # With more classes than this, one key for each is no use, and they are picked as codes are.
 MOST_CLASSES = 100
+MOST_NEAR_MISSES = 5
 _CODE = re.compile(r"[A-Z]\d[\dA-Z](\.?[\dA-Z]{1,4})?|\d{3}(\.\d{1,2})?|\d{5,}", re.IGNORECASE)
 
 
@@ -102,6 +104,20 @@ def define_tasks(
             write_task(db, replace(task, labels=list(labels.values()), relation_types=list(links.values())))
         )
     return tasks
+
+
+def near_misses(task: Task) -> list[str]:
+    """Warnings of labels that differ only in capitals, spacing, a final stop or how an accent is encoded."""
+    spellings: dict[tuple[bool, str], list[str]] = {}
+    for is_relation, labels in ((False, task.labels), (True, task.relation_types)):
+        for label in (label for label in labels if label.shared):
+            bare = "".join(unicodedata.normalize("NFKC", label.name).casefold().split()).rstrip(".")
+            spellings.setdefault((is_relation, bare), []).append(label.name)
+    return [
+        f"In {task.name}, {' and '.join(map(repr, names))} are different labels. Project can merge them."
+        for names in spellings.values()
+        if len(names) > 1
+    ][:MOST_NEAR_MISSES]
 
 
 def _has_classes(kind: TaskKind) -> bool:

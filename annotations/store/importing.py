@@ -12,12 +12,13 @@ from annotations.formats.batch import Batch, Note
 from annotations.formats.columns import likely_identifying
 from annotations.records import Label, Split, TaskKind
 from annotations.store.bodies import TaskCodec
-from annotations.store.definitions import define_tasks, rename_tasks
+from annotations.store.definitions import define_tasks, near_misses, rename_tasks
 from annotations.store.identifying import add_identifying, read_identifying
 from annotations.store.merging import IMPORTED_AUTHOR, Merger
 from annotations.store.project import Project
 from annotations.store.sources import SourceWriter
 from annotations.store.splitting import follow_splits, leaks, update_twins
+from annotations.store.tasks import read_tasks
 from annotations.wording import counted
 
 __all__ = ["IMPORTED_AUTHOR", "Account", "import_batches"]
@@ -148,6 +149,7 @@ def _conclude(db: Database, account: Account, merger: Merger, columns: list[str]
             account.duplicates.append(Note(places[key], f"Its text is the same, or nearly, as {other}."))
     follow_splits(db, merger.import_id)
     account.warnings = leaks(db)
+    account.warnings += [line for t in read_tasks(db) if t.name in account.tasks for line in near_misses(t)]
     if unmarked := [name for name in likely_identifying(columns) if name not in read_identifying(db)]:
         listed = ", ".join(json.dumps(name, ensure_ascii=False) for name in unmarked)
         account.warnings.append(f"These columns may identify a patient, but are not marked so: {listed}.")

@@ -74,3 +74,11 @@ def test_a_table_inside_an_archive_inside_an_archive():
 def test_a_report_with_tabs_is_not_taken_for_a_table():
     text = "Patient:\tAda\nSite:\tleft kidney\n\nDIAGNOSIS\nMild atrophy, no rejection.\n"
     assert [report.text for report in read("r1.txt", text).reports] == [text]
+
+
+@pytest.mark.parametrize("named", ["r1.TXT", "r1.ann"])
+def test_either_half_of_a_brat_pair_brings_the_other(named, tmp_path):
+    (tmp_path / "r1.TXT").write_text("Mild atrophy")
+    (tmp_path / "r1.ann").write_text("T1\tGrade 0 4\tMild\n")
+    (report,) = read_batch([tmp_path / named], ReadOptions()).reports
+    assert report.annotations[0].spans[0].text == "Mild"

@@ -145,3 +145,20 @@ def test_flat_squad_and_questions_of_a_reports_own():
         ["Grade?", "Arteritis?"],
         ["Grade?"],
     ]
+
+
+def test_a_label_studio_task_with_no_text_does_not_take_another_field_for_it():
+    batch = read(
+        "a.json", [{"data": {"body": TEXT, "site": "left"}}, {"data": {"body": None, "site": "right"}}]
+    )
+    assert ([report.text for report in batch.reports], len(batch.set_aside)) == ([TEXT], 1)
+
+
+def test_a_doccano_span_that_lacks_an_end_is_set_aside():
+    batch = read(
+        "a.jsonl", [{"text": TEXT, "entities": [{"label": "Grade", "start_offset": None, "end_offset": 4}]}]
+    )
+    assert ([(a.status, a.classes) for a in batch.reports[0].annotations], len(batch.set_aside)) == (
+        [("draft", [])],
+        1,
+    )

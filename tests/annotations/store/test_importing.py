@@ -137,3 +137,10 @@ def test_imports_of_the_same_reports_are_undone_latest_first(project):
     for number in (2, 1):
         undo_import(project, number)
     assert (by_id(project), list_tasks(project)) == ({}, [])
+
+
+def test_labels_that_are_spelled_almost_alike_are_warned_of(project):
+    account = bring(project, "a.jsonl", [record("1", MILD, ("grade.", "severe"), ("Grade+", "fibrosis"))])
+    assert account.warnings == [
+        "In lesions, 'Grade' and 'grade.' are different labels. Project can merge them."
+    ]
