@@ -43,7 +43,7 @@ def show(project: Project) -> None:
                 account = run(dry_run=False)
             for slot in ("first", "sheet", "head"):
                 st.session_state.pop(f"{key}-{slot}", None)
-            announce(f"{account.summary} The Project page can undo this import.")
+            announce(f"Imported: {account.summary} The Project page can undo it.")
 
 
 def _ask(project: Project, upload: Upload, key: str) -> dict[str, Any]:
