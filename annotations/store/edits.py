@@ -12,7 +12,7 @@ from annotations.errors import UserError
 from annotations.formats.checking import name_spans
 from annotations.limits import MAX_SPANS_PER_REPORT
 from annotations.numbers import parse_number
-from annotations.records import Annotation, Label, Relation, Report, Span, Task
+from annotations.records import Annotation, Label, Relation, Report, Span, Status, Task
 from annotations.store.bodies import TaskCodec, write_annotation
 from annotations.store.project import Project
 
@@ -81,12 +81,8 @@ def read_sheet(db: Database, task_id: int, key: int, more_labels: Iterable[int] 
         raise UserError("This report is no longer in the project.")
     where = "where report = ? and task = ?"
     latest = f"select author, status, revision, body from annotations {where} order by revision desc"
-    author, status, revision, stored = db.execute(latest, [key, task_id]).fetchone() or (
-        "",
-        "draft",
-        None,
-        "{}",
-    )
+    untouched: tuple[str, Status, None, str] = ("", "draft", None, "{}")
+    author, status, revision, stored = db.execute(latest, [key, task_id]).fetchone() or untouched
     own = [
         row[0]
         for row in db.execute(f"select label from own_questions {where} order by rowid", [key, task_id])
@@ -209,7 +205,7 @@ def _label(sheet: Sheet, label_id: int, *, relation: bool = False) -> Label:
 
 def _checked_span(sheet: Sheet, given: StoredSpan) -> Span:
     label, text = _label(sheet, given.label), sheet.report.text
-    span = Span(**given.model_dump() | {"label": label.name})
+    span = Span(label=label.name, **given.model_dump(exclude={"label"}))
     parts = span.fragments or [(span.start, span.end)]
     inside = all(0 <= start < end <= len(text) for start, end in parts)
     if not inside or (span.start, span.end) != (min(parts)[0], max(end for _, end in parts)):

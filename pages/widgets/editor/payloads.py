@@ -49,7 +49,7 @@ def task_json(task: Task) -> dict[str, Any]:
 def sheet_json(key: int, sheet: Sheet) -> dict[str, Any]:
     report, codec = sheet.report, sheet.codec
     body = codec.encode(sheet.work)
-    spans = [
+    spans: list[dict[str, Any]] = [
         {"value": None, "fragments": []}
         | {name: span[name] for name in StoredSpan.model_fields if name in span}
         for span in body.get("spans", ())
