@@ -1,8 +1,9 @@
 """A project out to a file, with an account of what the format could not hold."""
 
 import gzip
+import json
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -77,9 +78,7 @@ class Export:
                 self.project, self.tasks, where=self.where, identifying=self.identifying
             )
             losses = results.write(stream, self.format, per_patient=self.per_patient, scratch=scratch)
-            losses["sets of labels appear as words alone, without offsets or earlier versions"] = (
-                self._labelled()
-            )
+            losses += self._lost_in_a_table()
         return self._account(len(find_keys(self.project, self.where)), losses)
 
     def save(self, path: Path) -> ExportAccount:
@@ -139,11 +138,22 @@ class Export:
             report, questions=questions, annotations=[a for a in report.annotations if a.task == self.task]
         )
 
-    def _labelled(self) -> int:
-        keys, tasks = set(find_keys(self.project, self.where)), {task.id for task in self.tasks}
+    def _lost_in_a_table(self) -> Counter[str]:
+        chosen = """where +task in (select value from json_each(:tasks))
+            and report in (select value from json_each(:keys))"""
+        queries = {
+            "spans appear as their words, without their positions": (
+                f"select sum(json_array_length(body, '$.spans')) from latest_annotations {chosen}"
+            ),
+            "other annotators' versions are left out": (
+                f"select count(*) - count(distinct task || ' ' || report) from annotations {chosen}"
+            ),
+            "suggestions are left out": f"select count(*) from suggestions {chosen}",
+        }
+        given = {"tasks": json.dumps([task.id for task in self.tasks])}
         with self.project.read() as db:
-            rows: Iterable[tuple[int, int]] = db.execute("select distinct task, report from annotations")
-            return sum(task in tasks and key in keys for task, key in rows)
+            given["keys"] = json.dumps(read_keys(db, self.where))
+            return Counter({loss: db.execute(sql, given).fetchone()[0] or 0 for loss, sql in queries.items()})
 
     def _account(self, reports: int, losses: Counter[str]) -> ExportAccount:
         with self.project.read() as db:

@@ -21,4 +21,5 @@ show_tabs(
         "Rename and merge": labels.show,
         "Privacy": privacy.show,
     },
+    key="part",
 )

@@ -15,6 +15,7 @@ if count_by_split(project):
     show_tabs(
         project,
         {"Browse": browser.show, "Import": importer.show, "Split": splitter.show, "Export": exporter.show},
+        key="view",
     )
 else:
     st.markdown("Start with your reports. You will see how they read before anything is saved.")

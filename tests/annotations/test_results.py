@@ -138,6 +138,9 @@ def test_an_export_counts_what_its_format_cannot_hold(project):
     }
     assert (account.reports, {loss: account.losses[loss] for loss in expected}) == (30, expected)
     assert exported(project, "jsonl")[2].losses == {}
+    assert exported(project, "parquet")[2].losses == {
+        "spans appear as their words, without their positions": len(spans)
+    }
 
 
 def test_squad_keeps_no_answer_and_says_that_it_cannot_hold_an_empty_report(project):

@@ -30,6 +30,7 @@ PAGE_ROWS = 100
 MOST_VALUES = 100
 SNIPPET_CHARACTERS = 140
 LIST_HEIGHT = 560
+ROWS_IN_VIEW = 16
 
 
 def show(project: Project) -> None:
@@ -60,7 +61,7 @@ def show(project: Project) -> None:
     chosen = table.dataframe(
         rows,
         hide_index=True,
-        height=min(LIST_HEIGHT, 38 + 35 * len(rows)),
+        height=LIST_HEIGHT if len(rows) > ROWS_IN_VIEW else "content",
         column_order=[name for name in rows[0] if any(row[name] for row in rows)],
         on_select="rerun",
         selection_mode=["single-row-required"],
@@ -151,11 +152,11 @@ def _show_one(report: Report, task: Task | None, search: str) -> None:
                 "pages/project.py",
                 label="History",
                 icon=":material/history:",
-                query_params=link | {"tab": "Label history"},
+                query_params=link | {"part": "Label history"},
             )
     work = report.latest(task.name) if task else None
     layers = [Layer(f"{work.author}, {work.status}", work)] if work else []
-    with st.container(height=LIST_HEIGHT - 50):
+    with st.container(height=LIST_HEIGHT - 40, border=False):
         show_report(report.text, task, layers, key="browsed", marks=_hits(report.text, search))
     if report.meta:
         with st.expander("Other columns"):
@@ -175,5 +176,7 @@ def _hits(text: str, search: str) -> list[tuple[int, int]]:
 
 
 def _snippet(text: str, search: str) -> str:
-    start = max(next(iter(_hits(text, search)), (0, 0))[0] - 15, 0)
+    hit = next(iter(_hits(text, search)), (0, 0))[0]
+    # From the start of a word, a little before the first match.
+    start = text.find(" ", hit - 20, hit) + 1 or hit if hit > 20 else 0
     return "…" * bool(start) + " ".join(text[start : start + SNIPPET_CHARACTERS].split())

@@ -35,7 +35,7 @@ def show(project: Project) -> None:
     splits = right.multiselect("Splits", SPLITS, placeholder="All reports")
     per_patient = kind in SHEET_FORMATS and st.checkbox("One row for each patient")
     identifying = ask_identifying(project, key="export")
-    export = Export(project, kind, task, ReportFilter(splits=splits), identifying, per_patient)
+    export = Export(project, kind, task, ReportFilter(splits=tuple(splits)), identifying, per_patient)
     if st.button("Prepare the file"):
         with showing_mistakes():
             _offer(export, project.folder.name + (target.suffix if target else f".{kind}"))

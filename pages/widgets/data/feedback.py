@@ -14,6 +14,8 @@ from pages.widgets.common import plain
 
 Value = TypeVar("Value")
 NOTES_SHOWN = 5000
+# Of running text, in pixels.
+LINE_WIDTH = 760
 
 
 def announce(message: str) -> None:
@@ -37,6 +39,8 @@ def showing_mistakes() -> Iterator[None]:
         yield
     except UserError as error:
         st.error(plain(str(error)))
+    except OSError as error:
+        st.error(f"A file could not be read or written: {plain(error.strerror or type(error).__name__)}.")
 
 
 def remembered(slot: str, inputs: object, work: Callable[[], Value]) -> Value:
@@ -54,7 +58,7 @@ def show_notes(notes: dict[str, list[Note]]) -> None:
         for note in found
     ]
     if rows:
-        st.dataframe(rows[:NOTES_SHOWN], hide_index=True, height=min(38 + 35 * len(rows), 250))
+        st.dataframe(rows[:NOTES_SHOWN], hide_index=True, height=230 if len(rows) > 6 else "content")
     if len(rows) > NOTES_SHOWN:
         st.caption(f"The first {NOTES_SHOWN:,} of {len(rows):,}. `kbert import --dry-run --json` lists all.")
 
@@ -71,9 +75,12 @@ def confirmed(label: str, warning: str, action: str, *, key: str) -> bool:
         return st.button(action, type="primary", key=f"{key}-confirm")
 
 
-def show_tabs(project: Project, parts: Mapping[str, Callable[[Project], None]]) -> None:
-    """Only the open tab is worked out, because some of them read every report."""
-    tabs = st.tabs(list(parts), key="tab", on_change="rerun", bind="query-params")
+def show_tabs(project: Project, parts: Mapping[str, Callable[[Project], None]], *, key: str) -> None:
+    """Only the open tab is worked out, because some of them read every report.
+
+    `key` names it in the address. Each page needs its own: a link loses one that the last page used.
+    """
+    tabs = st.tabs(list(parts), key=key, on_change="rerun", bind="query-params")
     for tab, show in zip(tabs, parts.values(), strict=True):
         if tab.open:
             with tab:

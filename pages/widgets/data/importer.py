@@ -14,9 +14,16 @@ from annotations.store.project import Project
 from annotations.store.tasks import list_tasks
 from annotations.store.undoing import list_imports
 from pages.widgets.common import plain
-from pages.widgets.data.feedback import announce, remembered, show_notes, showing_mistakes
+from pages.widgets.data.feedback import LINE_WIDTH, announce, remembered, show_notes, showing_mistakes
 from pages.widgets.data.upload import Upload, choose_files
 
+_ACCEPTED = """
+**Reports:** Excel, CSV, JSON or Parquet with a report in each row, or one text, Word or PDF file each.
+
+**Labels:** SQuAD, Label Studio, doccano, Prodigy, brat, CoNLL, PubTator, BioC, spaCy, or a column of classes.
+
+Files stay on this computer. For one over 200 MB, or a whole folder, use `kbert import`.
+"""
 _KINDS = {"answers": "Answers to questions", "entities": "Entities", "classes": "Classes", "codes": "Codes"}
 
 
@@ -24,7 +31,7 @@ def show(project: Project) -> None:
     key = f"import-{st.session_state.get('announcements', 0)}"
     upload = choose_files(key, labels=True)
     if upload is None:
-        st.caption("Files stay on this computer. For one over 200 MB, or a whole folder, use `kbert import`.")
+        st.caption(_ACCEPTED, width=LINE_WIDTH)
         return
     with showing_mistakes():
         choices = _ask(project, upload, key)
@@ -106,7 +113,7 @@ def _show_account(account: Account) -> None:
     show_notes(account.notes)
     if account.duplicates:
         st.caption("Duplicates are imported too, and a split keeps them on one side.")
-    for line in account.omissions:
-        st.info(plain(line))
+    if account.omissions:
+        st.info("  \n".join(map(plain, account.omissions)))
     for warning in account.warnings:
         st.warning(plain(warning))

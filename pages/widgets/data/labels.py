@@ -12,7 +12,9 @@ from pages.widgets.data.feedback import announce, confirmed, showing_mistakes
 
 def show(project: Project) -> None:
     task = choose_task(project)
-    st.caption(f"Everyone's marks in {plain(task.name)} follow the change, and so does their history.")
+    st.caption(
+        f"Everyone's marks in the task **{plain(task.name)}** follow the change, and so does their history."
+    )
     labels = {label.id or 0: label for label in task.labels + task.relation_types}
     label_id = st.selectbox("Label", list(labels), format_func=lambda n: labels[n].name, width=640)
     label = labels[label_id]

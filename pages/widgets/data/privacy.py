@@ -6,7 +6,7 @@ from annotations.store.identifying import list_columns, set_identifying
 from annotations.store.patients import Holdings, delete_patient, find_patient
 from annotations.store.project import Project
 from pages.widgets.common import plain
-from pages.widgets.data.feedback import announce, confirmed, showing_mistakes
+from pages.widgets.data.feedback import LINE_WIDTH, announce, confirmed, showing_mistakes
 
 
 def show(project: Project) -> None:
@@ -14,7 +14,8 @@ def show(project: Project) -> None:
     st.caption(
         "They are hidden in the app, and left out of exports unless you ask for them. "
         "Marked ids are exported as stand-ins, but the app still shows a report's own id. "
-        "Names inside a report's text are not removed."
+        "Names inside a report's text are not removed.",
+        width=LINE_WIDTH,
     )
     columns = list_columns(project)
     marked = [name for name, identifying in columns.items() if identifying]
@@ -57,7 +58,7 @@ def _show_copies(found: Holdings) -> None:
     rows = [{"Kind": kind, "Where": str(path)} for kind, paths in copies.items() for path in paths]
     if rows:
         st.warning(
-            "These also hold the patient's reports, and have to be deleted separately. So do exported files."
+            "These copies, and any exported files, may still hold the patient. Delete them separately."
         )
         st.dataframe(rows, hide_index=True)
     if found.rolling_backups and not found.reports:

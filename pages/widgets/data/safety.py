@@ -5,11 +5,10 @@ from pathlib import Path
 
 import streamlit as st
 
-from annotations.errors import UserError
 from annotations.store import backups, undoing
 from annotations.store.project import Project
 from pages.widgets.common import plain
-from pages.widgets.data.feedback import announce, confirmed, local_time, showing_mistakes
+from pages.widgets.data.feedback import LINE_WIDTH, announce, confirmed, local_time, showing_mistakes
 
 IMPORTS_SHOWN = 30
 
@@ -18,7 +17,8 @@ def show_backups(project: Project) -> None:
     st.subheader("Save a copy")
     st.caption(
         "One file with the reports, labels, runs and vocabularies. "
-        "It holds patient text, so keep it somewhere safe, on another disk if you can."
+        "It holds patient text, so keep it somewhere safe, on another disk if you can.",
+        width=LINE_WIDTH,
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         folder = st.text_input("Folder on this computer", str(project.folder.parent), width=520)
@@ -29,10 +29,7 @@ def show_backups(project: Project) -> None:
                 Path(folder.strip().strip('"')).expanduser()
                 / f"{project.folder.name}-{datetime.now():%Y-%m-%d-%H%M%S}.zip"
             )
-            try:
-                backups.write_backup(project, path)
-            except OSError as error:
-                raise UserError(f"The backup could not be saved in {folder}: {error.strerror}.") from error
+            backups.write_backup(project, path)
             announce(f"Saved {path}.")
     st.subheader("Go back to a backup")
     st.caption(

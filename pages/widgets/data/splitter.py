@@ -8,7 +8,7 @@ from annotations.store.reports import count_by_split
 from annotations.store.splitting import DEFAULT_SHARES, count_patients, split_project, split_warnings
 from annotations.wording import counted
 from pages.widgets.common import plain
-from pages.widgets.data.feedback import announce, showing_mistakes
+from pages.widgets.data.feedback import LINE_WIDTH, announce, showing_mistakes
 
 _PURPOSES: dict[Split | None, tuple[str, str]] = {
     "train": ("Train", "The model learns from these."),
@@ -32,7 +32,8 @@ def show(project: Project) -> None:
     st.markdown(
         "A patient's reports, and reports with nearly the same text, stay on one side. "
         "Labels that you already have are spread evenly. "
-        "**A report's split never changes afterwards,** so that scores stay honest."
+        "**A report's split never changes afterwards,** so that scores stay honest.",
+        width=LINE_WIDTH,
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         dev = st.number_input("Dev, percent", 0, 50, int(DEFAULT_SHARES["dev"]), 5, width=160)

@@ -56,7 +56,7 @@ def choose_files(key: str, *, labels: bool) -> Upload | None:
         key=f"{key}-files",
     )
     if not chosen:
-        for slot in ("first", "head", "batch"):
+        for slot in ("first", "sheet", "head", "batch"):
             st.session_state.pop(f"{key}-{slot}", None)
         return None
     files = [InputFile(file.name, file.getvalue()) for file in chosen]

@@ -3,7 +3,8 @@
 import streamlit as st
 
 from annotations.records import Annotation
-from annotations.store.history import recently_changed, report_history, restore_version
+from annotations.store.history import Version, recently_changed, report_history, restore_version
+from annotations.store.merging import IMPORTED_AUTHOR
 from annotations.store.project import Project, local_author
 from annotations.store.reports import get_reports, key_of
 from annotations.store.tasks import get_task
@@ -31,7 +32,7 @@ def show(project: Project) -> None:
     rows = [
         {
             "When": local_time(version.at),
-            "Who": version.annotation.author + " (from a file)" * version.imported,
+            "Who": _who(version),
             "Task": version.annotation.task,
             "Status": version.annotation.status,
             "Labels": _summary(version.annotation),
@@ -54,10 +55,15 @@ def show(project: Project) -> None:
             announce("Restored. The version that it replaced is still in the history.")
     if current:
         left.caption("This is the present version. Tick an earlier one to see it.")
-    with right.container(height=560):
+    with right.container(height=560, border=False):
         show_report(
             report.text, get_task(project, work.task), [Layer(local_time(version.at), work)], key="version"
         )
+
+
+def _who(version: Version) -> str:
+    author = version.annotation.author
+    return f"{author} (imported)" if version.imported and author != IMPORTED_AUTHOR else author
 
 
 def _summary(work: Annotation) -> str:
