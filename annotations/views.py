@@ -62,8 +62,9 @@ def _phrase_pattern(phrase: str) -> str:
 
 
 def _outside_sections(text: str, titles: list[str]) -> list[Range]:
-    """`Diagnosis` also chooses `Final diagnosis`."""
-    wanted = [title.strip().casefold() for title in titles]
+    """A title may be typed in any of its usual wordings: `Final diagnosis` is `Diagnosis`."""
+    usual = [section.title for title in titles for section in find_sections(title.strip().capitalize())]
+    wanted = [title.strip().casefold() for title in (*titles, *usual)]
     kept = [s for s in find_sections(text) if any(title in s.title.casefold() for title in wanted)]
     edges = [0, *(edge for section in kept for edge in (section.start, section.end)), len(text)]
     return [(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if start < end]

@@ -20,6 +20,7 @@ def seen(**view):
 
 def test_only_chosen_sections_are_read():
     assert seen(sections=["diagnosis"]).startswith("FINAL DIAGNOSIS: Mild")
+    assert seen(sections=["Final diagnosis"]) == seen(sections=["diagnosis"])
     assert seen(sections=["comment"]) == ""
 
 
