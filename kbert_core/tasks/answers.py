@@ -49,6 +49,8 @@ Guesses = dict[str, list[Guess]]
 
 
 class AnswerModel(TaskModel[Question, Guesses]):
+    epoch_budget = 120
+
     def __init__(self, parts: Parts, settings: dict[str, Any]) -> None:
         super().__init__(parts, settings)
         self.one_pass = settings["method"] == "one-pass"

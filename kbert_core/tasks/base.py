@@ -28,7 +28,7 @@ DEFAULT_WINDOW = 512
 HEAD_RATE = 3e-3
 READING_TOKENS = {"cpu": 2048, "mps": 8192, "cuda": 32768}
 # Commonest first, so that a tie on a small dev set goes to the least surprising.
-THRESHOLDS = (0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8, 0.1, 0.9)
+THRESHOLDS = (0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8, 0.1, 0.9, 0.05)
 
 
 @dataclass(frozen=True)
