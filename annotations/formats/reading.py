@@ -43,7 +43,7 @@ READERS: dict[str, Callable[[InputFile, ReadOptions, Batch], Iterator[Row]]] = {
 FORMATS = (*READERS, *documents.DOCUMENT_FORMATS)
 _ALIASES = {"tsv": "csv", "txt": "text", "labelstudio": "label-studio", "spacy": "docbin", "squad2": "squad"}
 # A long file comes in parts of about this size, which bounds the memory that an import takes.
-PART_CHARACTERS = 20_000_000
+PART_CHARACTERS = 10_000_000
 PART_ROWS = 20_000
 
 

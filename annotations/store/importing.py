@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from sqlite_utils import Database
@@ -93,16 +94,20 @@ def import_batches(
     names: dict[str, None] = {}
     columns: dict[str, None] = {}
     left_out: Counter[str] = Counter()
-    with project.write() as db:
+    remaining = iter(batches)
+    with project.write() as db, ThreadPoolExecutor(1) as reader:
         import_id = _begin(db)
         merger, sources = Merger(db, import_id), SourceWriter(db, import_id)
-        for batch in batches:
+        ahead = reader.submit(next, remaining, None)
+        while batch := ahead.result():
             try:
                 rename_tasks(batch, task)
                 codecs = {new.name: TaskCodec(new) for new in define_tasks(db, batch, kind, codes or {})}
                 sources.add(batch, merger.add(batch, codecs, split))
             except UnicodeError:
                 raise UserError(f"{batch.name} holds a broken character in an id, label or name.") from None
+            # SQLite indexes without Python's lock, so the next part is read meanwhile.
+            ahead = reader.submit(next, remaining, None)
             if not dry_run:
                 merger.index_words()
             names[batch.name] = None

@@ -1,6 +1,7 @@
 """A project: one private folder with a SQLite file, vocabularies and runs."""
 
 import getpass
+import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -93,6 +94,11 @@ class Project:
                 connection.execute("pragma synchronous = full")
                 yield Database(connection, execute_plugins=False)
         except sqlite3.DatabaseError as error:
+            # With no room even for its index of the log, SQLite only says "disk I/O error".
+            if self.folder.is_dir() and shutil.disk_usage(self.folder).free < 1_000_000:
+                raise UserError(
+                    f"The disk that holds {self.folder} is full. Make some room on it."
+                ) from error
             raise UserError(f"The database in {self.folder} could not be used: {error}.") from error
 
     def _make_folder(self) -> None:

@@ -148,8 +148,8 @@ create index own_questions_by_label on own_questions (label);
 create index history_by_report on history (report, task);
 
 create virtual table report_words using fts5 (id, patient, text, content=reports, content_rowid=key);
--- Gathering 32 MB of words before each write, and not 1, halves the time that an import spends indexing.
-insert into report_words (report_words, rank) values ('hashsize', 33554432)
+-- Larger writes and fewer merges halve the time that an import spends indexing.
+insert into report_words (report_words, rank) values ('hashsize', 33554432), ('automerge', 16)
 """
 
 # An import adds its reports to the word index itself.
