@@ -47,6 +47,8 @@ class Stage(Generic[Example]):
     tokens_per_step: int
     # Higher is better. The weights that score best are the ones kept.
     score: Callable[[], float] | None = None
+    # Whether the weights that it starts from compete too.
+    may_keep_start: bool = False
 
 
 @dataclass
@@ -90,6 +92,8 @@ class Loop(Generic[Example]):
         self.optimiser = Optimiser(self.stage.rates, halved=halved, undecayed=[table.weight])
         try:
             self._restore()
+            if self.stage.may_keep_start and self.at.best_score == -math.inf:
+                self._evaluate(0)
             while self.at.epoch < self.stage.epochs:
                 self._train_epoch()
             if more_stages:
@@ -119,7 +123,8 @@ class Loop(Generic[Example]):
             at.batch += 1
             done = (at.epoch + at.batch / len(planned)) / stage.epochs
             self.monitor.on_step(stage.name, done, loss, sum(example.size for example in batch))
-        self._evaluate()
+        if (stage.epochs - at.epoch - 1) % math.ceil(stage.epochs / MOST_EVALUATIONS) == 0:
+            self._evaluate((at.epoch + 1) / stage.epochs)
         at.epoch, at.batch = at.epoch + 1, 0
 
     def _step(self, batch: list[Example], usual_count: float, pace: float) -> Tensor:
@@ -144,13 +149,12 @@ class Loop(Generic[Example]):
             raise UserError("Training diverged. Lower the learning rate.")
         return loss
 
-    def _evaluate(self) -> None:
-        epochs_left = self.stage.epochs - self.at.epoch - 1
-        if self.stage.score is None or epochs_left % math.ceil(self.stage.epochs / MOST_EVALUATIONS):
+    def _evaluate(self, fraction: float) -> None:
+        if self.stage.score is None:
             return
         self.model.eval()
         score = self.stage.score()
-        self.monitor.on_score(self.stage.name, 1 - epochs_left / self.stage.epochs, score)
+        self.monitor.on_score(self.stage.name, fraction, score)
         # A tie goes to the longer training.
         if score >= self.at.best_score:
             self.at.best_score = score

@@ -115,11 +115,16 @@ class TaskModel(nn.Module, ABC, Generic[Example, Output]):
             name="training",
             examples=lambda shuffler: self.sample(examples, shuffler),
             loss=self.loss,
-            rates=self.rates(options.learning_rate or default_rate(self.encoder, step)),
+            rates=self.rates(options.learning_rate or self.default_rate(step)),
             epochs=epochs,
             tokens_per_step=step,
             score=score,
         )
+
+    def default_rate(self, tokens_per_step: int) -> float:
+        """1e-4 suits six layers of width 768. Narrower models want more; deeper ones and small steps, less."""
+        shape = (768 / self.encoder.width) ** 1.3 * (6 / self.encoder.model.config.num_hidden_layers) ** 0.5
+        return float(min(1e-4 * shape * min(tokens_per_step / 1024, 1) ** 0.5, 3e-3))
 
     def rates(self, encoder_rate: float) -> dict[nn.Parameter, float]:
         """A new head has further to go than the encoder."""
@@ -173,12 +178,6 @@ class TaskModel(nn.Module, ABC, Generic[Example, Output]):
 def default_step(tokens: int) -> int:
     """Small steps where there is little data, so that there are enough of them."""
     return min(max(tokens // 400, 384), 1536 if tokens < 5_000_000 else 4096)
-
-
-def default_rate(encoder: Encoder, tokens_per_step: int) -> float:
-    """1e-4 suits six layers of width 768. Narrower models want more, and deeper ones and small steps less."""
-    shape = (768 / encoder.width) ** 1.3 * (6 / encoder.model.config.num_hidden_layers) ** 0.5
-    return float(min(1e-4 * shape * min(tokens_per_step / 1024, 1) ** 0.5, 3e-3))
 
 
 def thin_negatives(

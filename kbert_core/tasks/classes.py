@@ -1,5 +1,8 @@
 """Classes and codes. A report is encoded in chunks, and a head reads all of them together."""
 
+import math
+import random
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -25,8 +28,11 @@ from kbert_core.tasks.options import Options
 from kbert_core.tasks.passages import Passage, numbered, stretches
 
 CHUNK = 128
-# Reports that are read to find where attention should start.
-SEEDING_TOKENS = 300_000
+# The head first learns alone, from up to this many tokens' states, which are kept in memory.
+WARMING_TOKENS = 600_000
+WARMING_EPOCHS = 6
+# One label for a whole report is a noisy signal. At the usual rate it wipes out what the head has found.
+ENCODER_RATE_SHARE = 0.25
 EVIDENCE_TOKENS = 3
 FROZEN_EPOCHS = 100
 
@@ -37,8 +43,8 @@ class Document:
     chunks: list[range]
     size: int
     targets: list[int] = field(default_factory=list)
-    # A frozen encoder need read it only once.
-    summary: Tensor | None = None
+    # What the head reads, kept while the encoder is frozen.
+    states: Tensor | None = None
 
 
 @dataclass(frozen=True)
@@ -48,7 +54,8 @@ class Verdict:
 
 
 class ClassModel(TaskModel[Document, Verdict]):
-    epoch_budget = 150
+    epoch_budget = 80
+    epoch_range = (2, 12)
 
     def __init__(self, parts: Parts, settings: dict[str, Any]) -> None:
         super().__init__(parts, settings)
@@ -76,15 +83,31 @@ class ClassModel(TaskModel[Document, Verdict]):
     def stages(
         self, train: Sequence[Passage], options: Options, score: Callable[[], float]
     ) -> Iterator[Stage[Any]]:
-        if isinstance(self.head, LabelAttention):
-            self._seed_attention(self.head, train)
         if self.frozen:
             options = replace(
                 options,
                 epochs=options.epochs or FROZEN_EPOCHS,
                 tokens_per_step=options.tokens_per_step or 8192,
             )
-        return super().stages(train, options, score)
+        (training,) = super().stages(train, options, score)
+        if isinstance(self.head, LabelAttention):
+            read = self._read_once(training.examples(random.Random(0)))
+            self._seed_attention(self.head, read)
+            rates = {weight: training.rates[weight] for weight in self.head.parameters()}
+            yield replace(
+                training,
+                name="warming",
+                examples=lambda _: read,
+                rates=rates,
+                epochs=WARMING_EPOCHS,
+                score=None,
+            )
+            training = replace(training, may_keep_start=True)
+        yield training
+
+    def default_rate(self, tokens_per_step: int) -> float:
+        share = ENCODER_RATE_SHARE if isinstance(self.head, LabelAttention) else 1
+        return share * super().default_rate(tokens_per_step)
 
     def rates(self, encoder_rate: float) -> dict[nn.Parameter, float]:
         rates = super().rates(encoder_rate)
@@ -141,56 +164,53 @@ class ClassModel(TaskModel[Document, Verdict]):
 
     def _judge(self, examples: Sequence[Document]) -> list[tuple[Tensor, Tensor | None]]:
         """For each report, its (classes,) logits and any (tokens, classes) attention."""
-        if isinstance(self.head, LabelAttention):
-            return [self.head(tokens) for tokens, _ in self._encode(examples)]
-        if not self.frozen:
-            return [(self.head(firsts.mean(0)), None) for _, firsts in self._encode(examples)]
-        if unread := [example for example in examples if example.summary is None]:
+        if self.frozen and (unread := [example for example in examples if example.states is None]):
             self.encoder.eval()
-            for example, (_, firsts) in zip(unread, self._encode(unread), strict=True):
-                example.summary = firsts.mean(0)
-        return [(self.head(example.summary), None) for example in examples]
+            for example, states in zip(unread, self._encode(unread), strict=True):
+                example.states = states
+        kept = [example.states.float() for example in examples if example.states is not None]
+        inputs = kept or self._encode(examples)
+        if isinstance(self.head, LabelAttention):
+            return [self.head(states) for states in inputs]
+        return [(self.head(states), None) for states in inputs]
 
-    def _encode(self, examples: Sequence[Document]) -> list[tuple[Tensor, Tensor]]:
-        """For each report, the states of its own tokens and of each chunk's [CLS]."""
+    def _encode(self, examples: Sequence[Document]) -> list[Tensor]:
+        """For each report, what the head reads: its tokens' states, or the mean of its chunks' [CLS]."""
         chunks = [(example, chunk) for example in examples for chunk in example.chunks]
         frames = [self.parts.frame(example.passage, chunk) for example, chunk in chunks]
         encoded = self.encoder(frames)
+        if not isinstance(self.head, LabelAttention):
+            firsts = encoded.states[encoded.pack.starts].split([len(example.chunks) for example in examples])
+            return [some.mean(0) for some in firsts]
         rows = [
             start + frame.start + n
             for start, frame, (_, chunk) in zip(encoded.pack.starts, frames, chunks, strict=True)
             for n in range(len(chunk))
         ]
-        tokens = encoded.states.index_select(0, self.tensor(rows)).split(
-            [len(e.passage.ids) for e in examples]
-        )
-        firsts = encoded.states[encoded.pack.starts].split([len(example.chunks) for example in examples])
-        return list(zip(tokens, firsts, strict=True))
+        tokens = encoded.states.index_select(0, self.tensor(rows))
+        return list(tokens.split([len(example.passage.ids) for example in examples]))
 
-    def _seed_attention(self, head: LabelAttention, train: Sequence[Passage]) -> None:
-        """Point each class at the encoder's states where its cues occur in its own reports."""
-        documents = [
-            e for passage in train for e in self.examples(passage, passage.report.gold(self.task.name))
-        ]
-        cues = find_cues([e.passage.ids for e in documents], [e.targets for e in documents])
-        sums = torch.zeros_like(head.queries.data)
-        weights = sums.new_zeros(len(sums))
-
-        def add(examples: Sequence[Document]) -> list[Tensor]:
-            states = [tokens for tokens, _ in self._encode(examples)]
-            for example, tokens in zip(examples, states, strict=True):
-                for position, phrase in phrases(example.passage.ids):
-                    for label, weight in cues.get(phrase, {}).items():
-                        if label in example.targets:
-                            sums[label] += weight * tokens[position]
-                            weights[label] += weight
-            return [tokens.mean(0) for tokens in states]
-
-        every = max(sum(document.size for document in documents) // SEEDING_TOKENS, 1)
+    def _read_once(self, documents: Sequence[Document]) -> list[Document]:
+        """Copies that hold their states: of them all, or of an even sample if they are many."""
+        sample = documents[:: math.ceil(sum(document.size for document in documents) / WARMING_TOKENS)]
         self.eval()
-        centre = torch.stack(self.in_batches(add, documents[::every])).mean(0)
-        shares = self.tensor(list(self.settings["classes"].values()), torch.float) / (len(documents) + 1)
-        head.start_from(sums - weights[:, None] * centre, centre, shares)
+        states = self.in_batches(lambda some: [each.half() for each in self._encode(some)], sample)
+        return [replace(document, states=own) for document, own in zip(sample, states, strict=True)]
+
+    def _seed_attention(self, head: LabelAttention, documents: Sequence[Document]) -> None:
+        """Point each class at the encoder's states where its cues occur in its own reports."""
+        cues = find_cues([e.passage.ids for e in documents], [e.targets for e in documents])
+        read = [(document, document.states) for document in documents if document.states is not None]
+        centre = torch.stack([states.float().mean(0) for _, states in read]).mean(0)
+        directions = torch.zeros_like(head.queries.data)
+        for document, states in read:
+            for position, phrase in phrases(document.passage.ids):
+                for label, weight in cues.get(phrase, {}).items():
+                    if label in document.targets:
+                        directions[label] += weight * (states[position] - centre)
+        counts = Counter(label for document in documents for label in document.targets)
+        shares = [(counts[label] + 0.5) / (len(documents) + 1) for label in range(len(self.names))]
+        head.start_from(directions, centre, self.tensor(shares, torch.float))
 
 
 def _around(passage: Passage, token: int) -> range:
