@@ -22,8 +22,8 @@ def transplant_biopsy(name: str = "banff") -> Task:
                 short_name="Rejection",
                 values=["TCMR", "ABMR", "borderline", "no rejection"],
                 guidelines=(
-                    "Mark each kind that is diagnosed: mixed rejection has one answer for TCMR and one for ABMR. "
-                    "A statement that there is none has the value 'no rejection'."
+                    "Mark each kind that is diagnosed: mixed rejection has one answer for TCMR and one "
+                    "for ABMR. A statement that there is none has the value 'no rejection'."
                 ),
             ),
             Label(

@@ -30,6 +30,8 @@ from kbert_core.engine.loop import Loop, Stage
 SHAPES = {"reports": (260, 8), "sentences": (38, 32)}
 TAGS = 5
 WARMING_STEPS = 2
+# The Trainer sorts this many batches at a time.
+GROUPED_BATCHES = 50
 # The shape of bert-base-cased. Its speed does not depend on its weights, so nothing is downloaded.
 CONFIG = {"vocab_size": 28996, "num_labels": TAGS}
 
@@ -76,6 +78,14 @@ def random_texts(mean: int, count: int, seed: int) -> list[Text]:
     return [Text(chance.choices(range(1000, 28000), k=n), [0] * n, n) for n in lengths]
 
 
+def grouped_texts(mean: int, per_step: int, steps: int, seed: int) -> list[Text]:
+    """Batches as tight as `group_by_length` makes on a large set. On a few steps' texts it hardly groups."""
+    texts = sorted(random_texts(mean, per_step * GROUPED_BATCHES, seed), key=lambda text: text.size)
+    chosen = [int((n + 0.5) * GROUPED_BATCHES / steps) * per_step for n in range(steps)]
+    random.Random(seed).shuffle(chosen)
+    return [text for start in chosen for text in texts[start : start + per_step]]
+
+
 def time_ours(texts: list[Text], per_step: int) -> float:
     encoder = Encoder(transformers.BertModel(transformers.BertConfig(**CONFIG), add_pooling_layer=False))
     head = nn.Linear(encoder.width, TAGS)
@@ -116,9 +126,9 @@ def time_trainer(texts: list[Text], per_step: int, *, tuned: bool) -> float:
     callback = transformers.TrainerCallback()
     callback.on_step_end = lambda *_, **__: clock.tick(sizes[len(clock.marks)])
     rows = [{"input_ids": text.ids} for text in texts]
-    trainer = make_trainer(
-        model, rows, collate, tuned=tuned, num_train_epochs=1, per_device_train_batch_size=per_step
-    )
+    order = "sequential" if tuned else "random"
+    settings = {"per_device_train_batch_size": per_step, "train_sampling_strategy": order}
+    trainer = make_trainer(model, rows, collate, tuned=tuned, num_train_epochs=1, **settings)
     trainer.add_callback(callback)
     trainer.train()
     return clock.rate
@@ -126,7 +136,7 @@ def time_trainer(texts: list[Text], per_step: int, *, tuned: bool) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=16)
+    parser.add_argument("--steps", type=int, default=10)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--untuned", action="store_true", help="Compare with the Trainer's defaults.")
     given = parser.parse_args()
@@ -134,7 +144,7 @@ def main() -> None:
     for name, (mean, per_step) in SHAPES.items():
         rounds = []
         for seed in range(given.rounds):
-            texts = random_texts(mean, per_step * given.steps, seed)
+            texts = grouped_texts(mean, per_step, given.steps, seed)
             rounds.append(
                 (time_ours(texts, per_step), time_trainer(texts, per_step, tuned=not given.untuned))
             )

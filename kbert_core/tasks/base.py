@@ -122,7 +122,7 @@ class TaskModel(nn.Module, ABC, Generic[Example, Output]):
         )
 
     def default_rate(self, tokens_per_step: int) -> float:
-        """1e-4 suits six layers of width 768. Narrower models want more; deeper ones and small steps, less."""
+        """1e-4 suits six layers of width 768. Narrow models want more; deep ones and small steps, less."""
         shape = (768 / self.encoder.width) ** 1.3 * (6 / self.encoder.model.config.num_hidden_layers) ** 0.5
         return float(min(1e-4 * shape * min(tokens_per_step / 1024, 1) ** 0.5, 3e-3))
 

@@ -23,7 +23,7 @@ PRIVATE_SETTINGS = {
 
 @cache
 def current_project() -> Project:
-    """The folder named by `kbert serve`, or after `streamlit run app.py --`, or else one in the user's data."""
+    """The folder named by `kbert serve`, or after `streamlit run app.py --`, or one in the user's data."""
     given = os.environ.get(PROJECT_VARIABLE) or next(iter(sys.argv[1:]), None)
     return Project.open(given or user_data_path("kbert-studio") / "project", create=True)
 

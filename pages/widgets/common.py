@@ -13,7 +13,7 @@ from annotations.store.tasks import list_tasks
 
 
 def plain(text: str) -> str:
-    """Escape a name or message for the widgets that read Markdown. Reports go through `st.text` or the editor."""
+    """Escape a name or message for widgets that read Markdown. Reports go through `st.text` or the editor."""
     escaped = re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(text.split()))
     # Streamlit turns :codes:, addresses and arrows into icons and links even when escaped.
     return re.sub(r"(\\[:@>-]|www)", "\\1\u2060", escaped)
