@@ -1,6 +1,6 @@
 """Accuracy with default settings, beside its peers: `python -m benchmarks.accuracy DATA WORK CASE`.
 
-Projects and runs are kept in WORK. The `trainer` arm takes the reports, epochs, rate and step of the case's
+Projects and runs are kept in WORK. The `trainer` arm takes its reports and settings from the case's
 latest `ours` run. Each arm prints one line of JSON.
 """
 
@@ -21,10 +21,12 @@ from kbert_core.runs import trainer
 from kbert_core.runs.creating import Request, create_run
 from kbert_core.runs.folder import Run, list_runs
 from kbert_core.tasks.class_choice import choose_classes, class_thresholds
+from kbert_core.tasks.classes import ENCODER_RATE_SHARE
 from kbert_core.tasks.options import Options
 from kbert_core.tasks.thresholds import best_threshold
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+FEWEST_CLASS_EPOCHS = 4
 
 
 @dataclass(frozen=True)
@@ -55,12 +57,22 @@ def run_ours(project: Project, request: Request) -> dict[str, Any]:
     return {split: round(scores["f1"], 4) for split, scores in run.metrics.items()} | run.state.details
 
 
-def run_trainer(like: Run) -> dict[str, Any]:
+def trainer_settings(like: Run, epochs: int | None) -> dict[str, Any]:
+    """Ours, except that a [CLS] head has no warm start, so it needs the full rate and enough epochs."""
+    settings = {name: like.state.details[name] for name in ("epochs", "learning_rate", "tokens_per_step")}
+    if like.spec.kind in ("classes", "codes"):
+        settings["learning_rate"] /= ENCODER_RATE_SHARE
+        settings["epochs"] = max(settings["epochs"], FEWEST_CLASS_EPOCHS)
+    return settings | {"epochs": epochs or settings["epochs"]}
+
+
+def run_trainer(like: Run, epochs: int | None) -> dict[str, Any]:
     from benchmarks.plain_trainer import Baseline
 
     spec, reports = like.spec, like.reports()
     train, dev, test = ([report for report in reports if report.split == split] for split in SPLITS)
-    baseline = Baseline(like.starting_model(), spec.task, like.state.details)
+    settings = trainer_settings(like, epochs)
+    baseline = Baseline(like.starting_model(), spec.task, settings)
     predict = getattr(baseline, "classes" if spec.kind == "codes" else spec.kind)(train)
 
     def f1(some: list[Report], made: Any) -> float:
@@ -74,7 +86,8 @@ def run_trainer(like: Run) -> dict[str, Any]:
 
     # Like ours, it may choose its threshold on dev.
     tuned = best_threshold(class_thresholds(spec.task), partial(at, predict(dev)), partial(f1, dev))
-    return {"dev": round(tuned.score, 4), "test": round(f1(test, at(predict(test), tuned.threshold)), 4)}
+    on_test = f1(test, at(predict(test), tuned.threshold))
+    return {"dev": round(tuned.score, 4), "test": round(on_test, 4), **settings}
 
 
 def main() -> None:
@@ -87,6 +100,7 @@ def main() -> None:
     )
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--vocab")
+    parser.add_argument("--trainer-epochs", type=int, help="fewer epochs for a baseline that is too slow")
     given = parser.parse_args()
     case = CASES[given.case]
     project = open_corpus(case.corpus, given.data, given.work)
@@ -97,9 +111,10 @@ def main() -> None:
         if arm == "trainer":
             wanted = (case.task, case.model, options, "done")
             runs = list_runs(project.runs)
-            result = run_trainer(
-                next(r for r in runs if (r.spec.goal, r.spec.model, r.spec.options, r.state.status) == wanted)
+            like = next(
+                r for r in runs if (r.spec.goal, r.spec.model, r.spec.options, r.state.status) == wanted
             )
+            result = run_trainer(like, given.trainer_epochs)
         else:
             result = run_ours(
                 project, request if arm == "ours" else replace(request, options=replace(options, method=arm))

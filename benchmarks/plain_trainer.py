@@ -42,7 +42,7 @@ def make_trainer(model: Any, rows: list[Row], collate: Any, *, tuned: bool = Tru
 
 @dataclass
 class Baseline:
-    """Trains on the same reports as one of our runs, with that run's epochs, rate and tokens per step."""
+    """Trains on the same reports as one of our runs, with the epochs, rate and step in `settings`."""
 
     checkpoint: Path
     task: Task

@@ -36,7 +36,7 @@ class Tagging:
 
 class EntityModel(TaskModel[Tagging, list[Span]]):
     epoch_range = (4, 25)
-    thresholds = (0, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
+    thresholds = (0, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 
     def __init__(self, parts: Parts, settings: dict[str, Any]) -> None:
         super().__init__(parts, settings)
