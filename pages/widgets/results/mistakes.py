@@ -35,7 +35,7 @@ def show_all(project: Project, scored: Scored) -> None:
     ranks = {report_id: badness(report_id) for report_id in scored.cases}
     ids = sorted((i for i in ranks if ranks[i][0] or not kind), key=ranks.__getitem__, reverse=True)
     wrong = sum(count > 0 for count, _ in ranks.values())
-    st.caption(f"{wrong:,} of {len(ranks):,} reports have such a mistake. The worst come first.")
+    st.caption(f"Reports with a mistake: {wrong:,} of {len(ranks):,}. The worst come first.")
     browse(project, scored, ids, label=None if label == OWN_QUESTIONS else label, key=f"all {label} {kind}")
 
 
