@@ -9,7 +9,8 @@ from benchmarks.serving import CHROMIUM, Server, chromium
 expect.set_options(timeout=30_000)
 
 
-@pytest.fixture(scope="session")
+# Playwright keeps an event loop running, which must end before other tests start their own.
+@pytest.fixture(scope="module")
 def browser():
     if not CHROMIUM:
         if os.environ.get("KBERT_REQUIRE_BROWSER"):
