@@ -1,9 +1,10 @@
 """The peer: stock transformers models under `transformers.Trainer`, and their predictions as our records."""
 
+import math
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import combinations, groupby
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,8 @@ from kbert_core.tasks.class_choice import choose_classes, is_multi_label
 Row = dict[str, Any]
 IGNORED = -100
 MARKERS = ["[S1]", "[E1]", "[S2]", "[E2]"]
+# Sentences with more hold over half of DDI's training pairs, and only a tenth of its relations.
+MOST_TRAINING_ENTITIES = 15
 
 
 def make_trainer(model: Any, rows: list[Row], collate: Any, *, tuned: bool = True, **settings: Any) -> Any:
@@ -111,7 +114,7 @@ class Baseline:
         self.tokenizer.add_tokens(MARKERS, special_tokens=True)
         model = self._load("AutoModelForSequenceClassification", num_labels=len(names))
         model.resize_token_embeddings(len(self.tokenizer), mean_resizing=False)
-        rows = [row for report in train for row, _, _ in self._pairs(report, names)]
+        rows = [row for report in train for row, _, _ in self._pairs(report, names, MOST_TRAINING_ENTITIES)]
         logits_of = self._fit(model, rows, transformers.DataCollatorWithPadding(self.tokenizer))
 
         def predict(reports: Sequence[Report]) -> list[Annotation]:
@@ -126,14 +129,14 @@ class Baseline:
 
         return predict
 
-    def _pairs(self, report: Report, names: list[str]) -> list[tuple[Row, str, str]]:
+    def _pairs(self, report: Report, names: list[str], most: float = math.inf) -> list[tuple[Row, str, str]]:
         gold, pairs = self._gold(report), []
         targets = {(link.head, link.tail): names.index(link.label) for link in gold.relations}
         for start, end in find_sentences(report.text):
             inside = sorted(
                 (span for span in gold.spans if start <= span.start < end), key=lambda span: span.start
             )
-            for head, tail in ((one, other) for n, one in enumerate(inside) for other in inside[n + 1 :]):
+            for head, tail in combinations(inside, 2) if len(inside) <= most else ():
                 text = report.text[start : max(end, head.end, tail.end)]
                 places = zip((head.start, head.end, tail.start, tail.end), MARKERS, strict=True)
                 for place, marker in sorted(places, reverse=True):

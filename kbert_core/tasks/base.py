@@ -186,8 +186,10 @@ def thin_negatives(
     shuffler: random.Random,
     *,
     ratio: float,
+    weight: Callable[[Example], float] = lambda _: 1,
 ) -> list[Example]:
-    """All the positives, and a fresh draw of at most `ratio` negatives for each."""
+    """All the positives, and a fresh draw of at most `ratio` negatives for each, by their weights."""
     positives = [example for example in examples if is_positive(example)]
     negatives = [example for example in examples if not is_positive(example)]
-    return positives + shuffler.sample(negatives, min(len(negatives), max(round(ratio * len(positives)), 50)))
+    negatives.sort(key=lambda example: shuffler.expovariate(weight(example)))
+    return positives + negatives[: max(round(ratio * len(positives)), 50)]

@@ -1,9 +1,8 @@
 """Relations: each candidate pair is read with markers around its two entities."""
 
 import random
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,38 +11,19 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from annotations.errors import UserError
-from annotations.records import Annotation, Relation, Span
-from annotations.views import find_sentences
+from annotations.records import Annotation, Relation
 from kbert_core.tasks.base import Parts, TaskModel, thin_negatives
 from kbert_core.tasks.options import Options
 from kbert_core.tasks.passages import Passage
+from kbert_core.tasks.relation_pairs import MARKERS, Mentioned, Pair, Scene
 
-# [S1] [E1] [S2] [E2] take the ids after the tokenizer's, and start as these marks.
-MARKERS = ("[", "]", "{", "}")
 WINDOW = 128
 UNRELATED_PER_RELATED = 2
+# Training sees this share of pairs without their names, so that it learns from the sentence and not by heart.
+NAMELESS_SHARE = 0.5
 # Candidates of a kind that holds less than this share of the training relations are not worth reading.
 NEGLIGIBLE_SHARE = 0.02
 ENOUGH_TO_TELL = 100
-
-
-@dataclass(frozen=True)
-class Mentioned:
-    span: Span
-    tokens: range
-    sentence: int
-
-
-@dataclass(frozen=True)
-class Pair:
-    passage: Passage
-    head: Mentioned
-    tail: Mentioned
-    # The tokens to read, in one piece or, if the entities are too far apart, two.
-    context: list[range]
-    size: int
-    # 0 for unrelated, else one more than the relation's place in the settings.
-    target: int = 0
 
 
 class RelationModel(TaskModel[Pair, tuple[Pair, list[float]]]):
@@ -55,6 +35,8 @@ class RelationModel(TaskModel[Pair, tuple[Pair, list[float]]]):
         self.names: list[str] = list(settings["pairs"])
         self.allowed = {name: {tuple(pair) for pair in pairs} for name, pairs in settings["pairs"].items()}
         self.joinable = set().union(*self.allowed.values())
+        first_type = parts.tokenizer.size + len(MARKERS)
+        self.type_ids = {name: first_type + n for n, name in enumerate(settings["types"])}
         self.classifier = nn.Linear((1 + len(MARKERS)) * parts.encoder.width, 1 + len(self.names))
 
     @classmethod
@@ -70,7 +52,9 @@ class RelationModel(TaskModel[Pair, tuple[Pair, list[float]]]):
             return len(links) >= ENOUGH_TO_TELL and count < NEGLIGIBLE_SHARE * len(links)
 
         apart = sum(head.sentence != tail.sentence for _, head, tail in links)
+        types = [label.name for label in parts.task.labels]
         settings = {
+            "types": types,
             "pairs": {name: sorted(pairs[name]) for name in sorted({name for name, _, _ in links})},
             "sentence_gap": int(not negligible(apart))
             if options.sentence_gap is None
@@ -78,7 +62,7 @@ class RelationModel(TaskModel[Pair, tuple[Pair, list[float]]]):
             "head_first": negligible(sum(head.span.start > tail.span.start for _, head, tail in links)),
             "window": parts.window(options, WINDOW),
         }
-        _add_markers(parts)
+        _add_tokens(parts, types)
         model = cls(parts, settings)
         if missed := sum(not model._is_candidate(head, tail) for _, head, tail in links):
             model.notes.append(
@@ -100,14 +84,25 @@ class RelationModel(TaskModel[Pair, tuple[Pair, list[float]]]):
             if gold
             else {}
         )
-        sentences = _sentence_tokens(passage)
+        scene, window = Scene(passage, entities.spans, self.type_ids), self.settings["window"]
+        room = self.parts.room(window)
         return [
-            self._pair(passage, head, tail, sentences, targets.get((head.span.id, tail.span.id), 0))
-            for head, tail in self._candidates(_mentions(passage, entities.spans))
+            scene.pair(
+                head, tail, window=window, room=room, target=targets.get((head.span.id, tail.span.id), 0)
+            )
+            for head, tail in self._candidates(scene.mentions)
         ]
 
     def sample(self, examples: Sequence[Pair], shuffler: random.Random) -> Sequence[Pair]:
-        return thin_negatives(examples, lambda pair: pair.target > 0, shuffler, ratio=UNRELATED_PER_RELATED)
+        # One long list has thousands of unrelated pairs, all alike, which would fill an even draw.
+        kept = thin_negatives(
+            examples,
+            lambda pair: pair.target > 0,
+            shuffler,
+            ratio=UNRELATED_PER_RELATED,
+            weight=lambda pair: 1 / pair.crowd,
+        )
+        return [pair.nameless() if shuffler.random() < NAMELESS_SHARE else pair for pair in kept]
 
     def loss(self, examples: Sequence[Pair]) -> Tensor:
         targets = self.tensor([pair.target for pair in examples])
@@ -143,27 +138,9 @@ class RelationModel(TaskModel[Pair, tuple[Pair, list[float]]]):
             and (head.span.start <= tail.span.start or not self.settings["head_first"])
         )
 
-    def _pair(
-        self, passage: Passage, head: Mentioned, tail: Mentioned, sentences: list[range], target: int
-    ) -> Pair:
-        window = self.settings["window"]
-        room = self.parts.room(window) - len(MARKERS)
-        low, high = min(head.tokens.start, tail.tokens.start), max(head.tokens.stop, tail.tokens.stop)
-        start = min(sentences[min(head.sentence, tail.sentence)].start, low)
-        stop = max(sentences[max(head.sentence, tail.sentence)].stop, high)
-        if high - low <= room // 2 or stop - start <= room:
-            start = max(start, min(low - (room - (high - low)) // 2, stop - room))
-            context = [range(start, min(stop, start + room))]
-        else:
-            # A long list: keep what surrounds each end, and drop the middle.
-            start, stop = max(start, low - room // 4), min(stop, high + room // 4)
-            middle = min(start + room // 2, stop)
-            context = [range(start, middle), range(max(middle, stop - room // 2), stop)]
-        return Pair(passage, head, tail, context, sum(map(len, context)) + window - room, target)
-
     def _logits(self, pairs: Sequence[Pair]) -> Tensor:
         first_marker = self.parts.tokenizer.size
-        frames = [self.parts.tokenizer.frame(_marked(pair, first_marker)) for pair in pairs]
+        frames = [self.parts.tokenizer.frame(pair.marked(first_marker)) for pair in pairs]
         encoded = self.encoder(frames)
         rows = [
             [start, *(start + frame.ids.index(first_marker + n) for n in range(len(MARKERS)))]
@@ -183,41 +160,20 @@ class RelationModel(TaskModel[Pair, tuple[Pair, list[float]]]):
         return logits.masked_fill(self.tensor(barred, torch.bool), -torch.inf)
 
 
-def _marked(pair: Pair, first_marker: int) -> list[int]:
-    """The context's tokens, with each marker just before or after its entity."""
-    head, tail = pair.head.tokens, pair.tail.tokens
-    places = (head.start - 0.2, head[-1] + 0.2, tail.start - 0.1, tail[-1] + 0.1)
-    items = [(float(token), pair.passage.ids[token]) for piece in pair.context for token in piece]
-    return [
-        index for _, index in sorted(items + [(place, first_marker + n) for n, place in enumerate(places)])
-    ]
-
-
-def _add_markers(parts: Parts) -> None:
+def _add_tokens(parts: Parts, types: Sequence[str]) -> None:
+    """The markers, then a token for each entity type, take the ids after the tokenizer's."""
     model, size = parts.encoder.model, parts.tokenizer.size
-    model.resize_token_embeddings(max(size + len(MARKERS), model.config.vocab_size), mean_resizing=False)
+    seeds = parts.tokenizer.encode([*MARKERS, *(name.replace("_", " ").lower() for name in types)])
+    model.resize_token_embeddings(max(size + len(seeds), model.config.vocab_size), mean_resizing=False)
     with torch.no_grad():
         table = model.get_input_embeddings().weight
-        for n, tokens in enumerate(parts.tokenizer.encode(MARKERS)):
-            table[size + n] = table[tokens.ids].mean(0)
-
-
-def _sentence_tokens(passage: Passage) -> list[range]:
-    return [passage.tokens_of(Span(label="", start=s, end=e)) for s, e in find_sentences(passage.report.text)]
-
-
-def _mentions(passage: Passage, spans: Sequence[Span]) -> list[Mentioned]:
-    starts = [start for start, _ in find_sentences(passage.report.text)]
-    return [
-        Mentioned(span, tokens, bisect_right(starts, span.start) - 1)
-        for span in sorted(spans, key=lambda span: (span.start, span.end))
-        if (tokens := passage.tokens_of(span))
-    ]
+        for n, tokens in enumerate(seeds):
+            table[size + n] = table[tokens.ids or seeds[0].ids].mean(0)
 
 
 def _gold_links(passage: Passage, task: str) -> list[tuple[str, Mentioned, Mentioned]]:
     gold = passage.report.gold(task)
-    by_id = {mention.span.id: mention for mention in _mentions(passage, gold.spans if gold else [])}
+    by_id = {mention.span.id: mention for mention in Scene(passage, gold.spans if gold else [], {}).mentions}
     links = gold.relations if gold else []
     return [
         (link.label, by_id[link.head], by_id[link.tail])
