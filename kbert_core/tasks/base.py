@@ -99,6 +99,9 @@ class TaskModel(nn.Module, ABC, Generic[Example, Output]):
         """The examples for one epoch."""
         return examples
 
+    def calibrate(self, passages: Sequence[Passage], outputs: Sequence[Sequence[Output]]) -> None:
+        """A chance to fit confidences to dev, without changing any choice."""
+
     def stages(
         self, train: Sequence[Passage], options: Options, score: Callable[[], float]
     ) -> Iterator[Stage[Any]]:
@@ -143,6 +146,7 @@ class TaskModel(nn.Module, ABC, Generic[Example, Output]):
         """Take the threshold that scores best on `dev`."""
         passages = self.parts.passages(dev)
         outputs = self.read_all(passages)
+        self.calibrate(passages, outputs)
 
         def decode(threshold: float) -> list[Annotation]:
             self.threshold = threshold

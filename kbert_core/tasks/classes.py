@@ -12,9 +12,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from annotations.records import Annotation, Span
+from annotations.records import Annotation
 from kbert_core.engine.loop import Stage
 from kbert_core.tasks.base import Parts, TaskModel
+from kbert_core.tasks.calibration import best_temperature
 from kbert_core.tasks.class_choice import (
     SCORES_KEPT,
     choose_classes,
@@ -49,8 +50,9 @@ class Document:
 
 @dataclass(frozen=True)
 class Verdict:
-    probabilities: dict[str, float]
-    evidence: dict[str, Span]
+    logits: Tensor
+    # For each class, the token that it attends to most.
+    peaks: Tensor | None
 
 
 class ClassModel(TaskModel[Document, Verdict]):
@@ -75,6 +77,7 @@ class ClassModel(TaskModel[Document, Verdict]):
         method = options.method or "attention"
         settings = {
             "method": method,
+            "temperature": 1,
             "classes": count_classes([passage.report for passage in train], parts.task),
             "window": parts.window(options, CHUNK) if method == "attention" else parts.window(options),
         }
@@ -141,25 +144,39 @@ class ClassModel(TaskModel[Document, Verdict]):
         return F.binary_cross_entropy_with_logits(logits, targets, reduction="sum")
 
     def read(self, examples: Sequence[Document]) -> list[Verdict]:
-        verdicts = []
-        for example, (logits, attention) in zip(examples, self._judge(examples), strict=True):
-            odds = logits.sigmoid() if is_multi_label(self.task) else logits.softmax(-1)
-            likely = odds.topk(max(min(SCORES_KEPT, len(odds)), int((odds >= min(self.thresholds)).sum())))
-            probabilities = dict(
-                zip((self.names[n] for n in likely.indices.tolist()), likely.values.tolist(), strict=True)
-            )
-            peaks = attention[:, likely.indices].argmax(0).tolist() if attention is not None else []
-            evidence = {
-                name: example.passage.span(name, _around(example.passage, peak), probabilities[name])
-                for name, peak in zip(probabilities, peaks, strict=False)
-            }
-            verdicts.append(Verdict(probabilities, evidence))
-        return verdicts
+        return [
+            Verdict(logits.cpu(), None if attention is None else attention.argmax(0).cpu())
+            for logits, attention in self._judge(examples)
+        ]
+
+    def calibrate(self, passages: Sequence[Passage], outputs: Sequence[Sequence[Verdict]]) -> None:
+        known = [
+            (verdict.logits, self.numbers[gold.classes[0]])
+            for passage, verdicts in zip(passages, outputs, strict=True)
+            if (gold := passage.report.gold(self.task.name))
+            and gold.classes
+            and gold.classes[0] in self.numbers
+            for verdict in verdicts
+        ]
+        if known and not is_multi_label(self.task):
+            logits, targets = zip(*known, strict=True)
+            self.settings["temperature"] = best_temperature(torch.stack(logits), torch.tensor(targets))
 
     def decode(self, passage: Passage, outputs: Sequence[Verdict]) -> Annotation:
-        verdict = outputs[0] if outputs else Verdict({}, {})
-        annotation = choose_classes(self.task, verdict.probabilities, self.threshold)
-        annotation.spans = [verdict.evidence[name] for name in annotation.classes if name in verdict.evidence]
+        if not outputs:
+            return choose_classes(self.task, {}, self.threshold)
+        logits, peaks = outputs[0].logits / self.settings["temperature"], outputs[0].peaks
+        odds = logits.sigmoid() if is_multi_label(self.task) else logits.softmax(-1)
+        likely = odds.topk(max(min(SCORES_KEPT, len(odds)), int((odds >= self.threshold).sum())))
+        scores = dict(
+            zip((self.names[n] for n in likely.indices.tolist()), likely.values.tolist(), strict=True)
+        )
+        annotation = choose_classes(self.task, scores, self.threshold)
+        if peaks is not None:
+            annotation.spans = [
+                passage.span(name, _around(passage, int(peaks[self.numbers[name]])), scores[name])
+                for name in annotation.classes
+            ]
         return numbered(annotation)
 
     def _judge(self, examples: Sequence[Document]) -> list[tuple[Tensor, Tensor | None]]:
