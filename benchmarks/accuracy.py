@@ -110,7 +110,7 @@ def main() -> None:
         started, processor = time.monotonic(), time.process_time()
         if arm == "trainer":
             wanted = (case.task, case.model, options, "done")
-            runs = list_runs(project.runs)
+            runs = [run for run in list_runs(project.runs) if not run.spec.vocabulary]
             like = next(
                 r for r in runs if (r.spec.goal, r.spec.model, r.spec.options, r.state.status) == wanted
             )

@@ -110,8 +110,9 @@ def time_ours(texts: list[Text], per_step: int) -> float:
     return clock.rate
 
 
-def time_trainer(texts: list[Text], per_step: int, *, tuned: bool) -> float:
-    model = transformers.BertForTokenClassification(transformers.BertConfig(**CONFIG))
+def time_trainer(texts: list[Text], per_step: int, *, tuned: bool, attention: str) -> float:
+    config = transformers.BertConfig(attn_implementation=attention, **CONFIG)
+    model = transformers.BertForTokenClassification(config)
     clock, sizes = Clock(), []
 
     def collate(rows: list[dict[str, Any]]) -> dict[str, Tensor]:
@@ -139,15 +140,15 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=10)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--untuned", action="store_true", help="Compare with the Trainer's defaults.")
+    parser.add_argument("--attention", choices=["sdpa", "eager"], default="sdpa", help="The Trainer's.")
     given = parser.parse_args()
     results: dict[str, Any] = {"device": choose_device().describe()}
     for name, (mean, per_step) in SHAPES.items():
         rounds = []
         for seed in range(given.rounds):
             texts = grouped_texts(mean, per_step, given.steps, seed)
-            rounds.append(
-                (time_ours(texts, per_step), time_trainer(texts, per_step, tuned=not given.untuned))
-            )
+            peer = time_trainer(texts, per_step, tuned=not given.untuned, attention=given.attention)
+            rounds.append((time_ours(texts, per_step), peer))
         ours, trainer = (round(statistics.median(column)) for column in zip(*rounds, strict=True))
         ratios = [round(one / other, 2) for one, other in rounds]
         results[name] = {
