@@ -57,7 +57,7 @@ def score_relations(task: Task, cases: Sequence[Case]) -> Evaluation:
     cells: dict[Cell, list[str]] = defaultdict(list)
     mistakes: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for case in cases:
-        gold, predicted = _links(case.gold), _links(case.predicted)
+        gold, predicted = links_of(case.gold), links_of(case.predicted)
         for ends in gold | predicted:
             pair = Comparison()
             pair.add(case.report.id, gold.get(ends, set()), predicted.get(ends, set()))
@@ -80,7 +80,7 @@ def score_relations(task: Task, cases: Sequence[Case]) -> Evaluation:
 
 def match_spans(gold: Sequence[Span], predicted: Sequence[Span]) -> Iterator[Match]:
     """Pair spans one to one: identical ones first, then overlapping ones of one type, then of any."""
-    wanted, given = ({_identity(span): span for span in spans} for spans in (gold, predicted))
+    wanted, given = ({identity(span): span for span in spans} for spans in (gold, predicted))
     yield from ((span, given[key], None) for key, span in wanted.items() if key in given)
     missed = [span for key, span in wanted.items() if key not in given]
     spurious = [span for key, span in given.items() if key not in wanted]
@@ -116,13 +116,14 @@ def _pair_overlapping(
     return pairs, missed, [span for n, span in enumerate(predicted) if n not in taken]
 
 
-def _identity(span: Span) -> Hashable:
+def identity(span: Span) -> Hashable:
     return span.label, *(span.fragments or [(span.start, span.end)])
 
 
-def _links(annotation: Annotation) -> dict[Hashable, set[str]]:
-    spans = {span.id: _identity(span) for span in annotation.spans}
-    links: dict[Hashable, set[str]] = {}
+def links_of(annotation: Annotation) -> dict[tuple[Hashable, Hashable], set[str]]:
+    """The relations' types, by the identities of their head and tail."""
+    spans = {span.id: identity(span) for span in annotation.spans}
+    links: dict[tuple[Hashable, Hashable], set[str]] = {}
     for relation in annotation.relations:
         links.setdefault((spans[relation.head], spans[relation.tail]), set()).add(relation.label)
     return links

@@ -11,6 +11,7 @@ from annotations.store.tasks import list_tasks
 from annotations.views import hidden_ranges
 from kbert_core.evaluation.answers import OWN_QUESTIONS
 from kbert_core.evaluation.counts import Case
+from kbert_core.evaluation.entities import identity, links_of
 from pages.widgets.common import plain
 from pages.widgets.results.scored import Scored
 from pages.widgets.viewer import Layer, show_report
@@ -19,7 +20,7 @@ MISTAKES_NAMED = 8
 
 
 def show_all(project: Project, scored: Scored) -> None:
-    mistakes, titles = scored.evaluation.mistakes, scored.titles
+    mistakes, titles = scored.evaluation.mistakes, scored.long_titles
     with st.container(horizontal=True, vertical_alignment="bottom"):
         label = st.selectbox(
             "Label", scored.evaluation.labels, None, lambda name: titles.get(name, name), placeholder="All"
@@ -84,20 +85,37 @@ def _verdicts(scored: Scored, case: Case) -> None:
         asked = [name for name in scored.task.asked_of(case.report) if name in case.gold.settled]
         rows = [(titles[name], _answer(case.gold, name), _answer(case.predicted, name)) for name in asked]
         st.dataframe(pd.DataFrame(rows, columns=["Question", "People", "Model"]), hide_index=True)
+    elif scored.run.spec.kind == "relations":
+        _disputed_links(case)
     elif scored.run.spec.kind in ("classes", "codes"):
-        scores = case.predicted.class_scores
+        scores, described = case.predicted.class_scores, scored.long_titles
         names = dict.fromkeys(
             [*case.predicted.classes, *(name for name in case.gold.classes if name in titles)]
         )
         frame = pd.DataFrame(
             [
-                (name, name in case.gold.classes, name in case.predicted.classes, scores.get(name))
+                (name in case.gold.classes, name in case.predicted.classes, scores.get(name), described[name])
                 for name in names
             ],
-            columns=["Label", "People", "Model", "Confidence"],
+            columns=["People", "Model", "Confidence", "Label"],
         )
         sure = st.column_config.NumberColumn(format="%.2f")
         st.dataframe(frame, hide_index=True, column_config={"Confidence": sure}, placeholder="–")
+
+
+def _disputed_links(case: Case) -> None:
+    gold, predicted = links_of(case.gold), links_of(case.predicted)
+    words = {identity(span): span.read(case.report.text) for span in case.gold.spans + case.predicted.spans}
+    rows = [
+        (
+            *(words[end] for end in ends),
+            *(", ".join(sorted(side.get(ends, "–"))) for side in (gold, predicted)),
+        )
+        for ends in gold | predicted
+        if gold.get(ends) != predicted.get(ends)
+    ]
+    if rows:
+        st.dataframe(pd.DataFrame(rows, columns=["From", "To", "People", "Model"]), hide_index=True)
 
 
 def _answer(work: Annotation, question: str) -> str:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from textwrap import shorten
 
 import streamlit as st
 
@@ -9,6 +10,8 @@ from annotations.records import SPLITS, Split, Task
 from kbert_core.evaluation.counts import Case, Evaluation
 from kbert_core.evaluation.scoring import evaluate
 from kbert_core.runs.folder import Run
+
+LONGEST_DESCRIPTION = 50
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,16 @@ class Scored:
     @property
     def titles(self) -> dict[str, str]:
         return {label.name: label.title for label in self.task.labels}
+
+    @property
+    def long_titles(self) -> dict[str, str]:
+        """A code says little without its description."""
+        if self.task.kind != "codes":
+            return self.titles
+        return {
+            label.name: f"{label.name} {shorten(label.guidelines, LONGEST_DESCRIPTION, placeholder='…')}"
+            for label in self.task.labels
+        }
 
     def key(self, name: str) -> str:
         return f"{name} {self.run.name} {self.split}"

@@ -26,7 +26,7 @@ _HEADINGS = {
 
 
 def show(project: Project, scored: Scored) -> None:
-    kind, evaluation, titles = scored.run.spec.kind, scored.evaluation, scored.titles
+    kind, evaluation, titles = scored.run.spec.kind, scored.evaluation, scored.long_titles
     headline_figures(evaluation.summary, HEADLINES[kind])
     for note in (*scored.run.spec.notes, *scored.run.state.notes):
         st.caption(plain(note))
