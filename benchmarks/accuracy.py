@@ -57,21 +57,21 @@ def run_ours(project: Project, request: Request) -> dict[str, Any]:
     return {split: round(scores["f1"], 4) for split, scores in run.metrics.items()} | run.state.details
 
 
-def trainer_settings(like: Run, epochs: int | None) -> dict[str, Any]:
+def trainer_settings(like: Run) -> dict[str, Any]:
     """Ours, except that a [CLS] head has no warm start, so it needs the full rate and enough epochs."""
     settings = {name: like.state.details[name] for name in ("epochs", "learning_rate", "tokens_per_step")}
     if like.spec.kind in ("classes", "codes"):
         settings["learning_rate"] /= ENCODER_RATE_SHARE
         settings["epochs"] = max(settings["epochs"], FEWEST_CLASS_EPOCHS)
-    return settings | {"epochs": epochs or settings["epochs"]}
+    return settings
 
 
-def run_trainer(like: Run, epochs: int | None) -> dict[str, Any]:
+def run_trainer(like: Run, **changes: float | None) -> dict[str, Any]:
     from benchmarks.plain_trainer import Baseline
 
     spec, reports = like.spec, like.reports()
     train, dev, test = ([report for report in reports if report.split == split] for split in SPLITS)
-    settings = trainer_settings(like, epochs)
+    settings = trainer_settings(like) | {name: value for name, value in changes.items() if value}
     baseline = Baseline(like.starting_model(), spec.task, settings)
     predict = getattr(baseline, "classes" if spec.kind == "codes" else spec.kind)(train)
 
@@ -101,6 +101,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--vocab")
     parser.add_argument("--trainer-epochs", type=int, help="fewer epochs for a baseline that is too slow")
+    parser.add_argument("--trainer-rate", type=float, help="another rate for one that fails to learn")
     given = parser.parse_args()
     case = CASES[given.case]
     project = open_corpus(case.corpus, given.data, given.work)
@@ -114,7 +115,7 @@ def main() -> None:
             like = next(
                 r for r in runs if (r.spec.goal, r.spec.model, r.spec.options, r.state.status) == wanted
             )
-            result = run_trainer(like, given.trainer_epochs)
+            result = run_trainer(like, epochs=given.trainer_epochs, learning_rate=given.trainer_rate)
         else:
             result = run_ours(
                 project, request if arm == "ours" else replace(request, options=replace(options, method=arm))
